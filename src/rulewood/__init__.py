@@ -1,0 +1,1 @@
+"""Rulewood learns models that people can read."""

@@ -1,0 +1,13 @@
+"""The array types, declared once: each further dtype would compile every kernel again."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Flags: TypeAlias = NDArray[np.bool_]
+# Structured arrays and their items. NumPy's types cannot name their fields.
+Records: TypeAlias = NDArray[Any]
+Record: TypeAlias = Any

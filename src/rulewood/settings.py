@@ -1,0 +1,91 @@
+"""Settings as dataclass fields that carry their help and range.
+
+The function's keywords, the estimator's parameters and the command's options all come from them.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields
+from functools import cache
+from numbers import Integral, Real
+from types import NoneType, UnionType
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+
+import numpy as np
+
+from rulewood.errors import RulewoodError
+
+Holder = TypeVar("Holder")
+
+
+@dataclass(frozen=True)
+class Span:
+    """The numbers that a setting allows."""
+
+    low: float = -math.inf
+    high: float = math.inf
+    inclusive: bool = True
+
+    def __contains__(self, value: float) -> bool:
+        at_bound = value in (self.low, self.high)
+        return math.isfinite(value) and self.low <= value <= self.high and self.inclusive >= at_bound
+
+    def __str__(self) -> str:
+        if self.high == math.inf:
+            return f"{'at least' if self.inclusive else 'above'} {self.low:g}"
+        if self.inclusive:
+            return f"from {self.low:g} to {self.high:g}"
+        return f"above {self.low:g} and below {self.high:g}"
+
+
+def setting(default: Any, help: str, span: Span | None = None) -> Any:
+    """A dataclass field with one sentence of help and, for a number, its range."""
+    return field(default=default, metadata={"help": help, "span": span})
+
+
+@cache
+def hints(holder: type) -> dict[str, Any]:
+    """The type of each setting of a dataclass."""
+    annotations = get_type_hints(holder)
+    return {entry.name: annotations[entry.name] for entry in fields(holder)}
+
+
+def take(holder: type[Holder], given: dict[str, Any]) -> Holder:
+    """Build a checked dataclass from those of the keywords that are its own, and remove them."""
+    built = holder(**{name: given.pop(name) for name in hints(holder) if name in given})
+    check(built)
+    return built
+
+
+def check(settings: Any) -> None:
+    """Refuse a setting of the wrong type or out of its range."""
+    types = hints(type(settings))
+    for entry in fields(settings):
+        value = getattr(settings, entry.name)
+        if not _fits(value, types[entry.name]):
+            wanted = _describe(types[entry.name])
+            raise RulewoodError(f"{entry.name} must be {wanted}, not {value!r:.60}")
+        span = entry.metadata.get("span")
+        if span and isinstance(value, Real) and value not in span:
+            raise RulewoodError(f"{entry.name} must be {span}, not {value}")
+
+
+def _fits(value: object, hint: Any) -> bool:
+    origin = get_origin(hint)
+    if origin in (Union, UnionType):
+        return any(_fits(value, option) for option in get_args(hint))
+    if origin is Literal:
+        return isinstance(value, str) and value in get_args(hint)
+    if isinstance(value, bool | np.bool_):
+        return hint in (bool, Any)
+    return hint is Any or isinstance(value, {int: Integral, float: Real}.get(hint, origin or hint))
+
+
+def _describe(hint: Any) -> str:
+    origin = get_origin(hint)
+    if origin in (Union, UnionType):
+        return " or ".join(_describe(option) for option in get_args(hint) if option is not NoneType)
+    if origin is Literal:
+        return "one of " + ", ".join(map(repr, get_args(hint)))
+    words = {int: "a whole number", float: "a number", bool: "True or False", str: "text"}
+    return words.get(hint, "a dict" if origin in (dict, Mapping) else "a list")

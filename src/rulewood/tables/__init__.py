@@ -1,0 +1,1 @@
+"""Files and frames, typed and encoded."""
