@@ -1,12 +1,15 @@
 """What a model knows of its table: each column's name, kind and levels, and the target."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
 Kind: TypeAlias = Literal["number", "date", "category", "ordered", "boolean"]
 Task: TypeAlias = Literal["classification", "regression"]
 Label: TypeAlias = str | bool | int | float
+DecimalMark: TypeAlias = Literal[".", ","]
+DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 
+MAX_COLUMNS = 100_000
 MAX_CLASSES = 4_000
 MAX_LEVELS = 65_000
 
@@ -22,6 +25,10 @@ class Column:
     name: str
     kind: Kind
     levels: tuple[Label, ...] = ()
+    # How the training text was spelled. It settles cells such as 1,234 and 01/02/2024 later.
+    decimal: DecimalMark = field(default=".", compare=False)
+    dates: DateOrder | None = field(default=None, compare=False)
+    unit: str = field(default="", compare=False)
 
     @property
     def has_order(self) -> bool:
@@ -39,6 +46,10 @@ class Schema:
     inputs: tuple[str, ...]
     # The position in `classes` of the class of interest, if there is one.
     positive: int | None = None
+    # How many of `inputs` came before the target; None if all did, or if it was given apart.
+    target_position: int | None = None
+    # The user's own markers of a missing value, which hold at prediction too.
+    na_values: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def task(self) -> Task:

@@ -1,0 +1,202 @@
+"""Deciding what a column is, from all of its cells."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulewood.arrays import Floats
+from rulewood.errors import RulewoodError, suggest
+from rulewood.notes import counted, note
+from rulewood.tables import dates, numerals
+from rulewood.tables.columns import Coded, Numbers
+from rulewood.tables.frames import Frame
+from rulewood.tables.levels import find_levels, given_levels
+from rulewood.tables.options import Declared, option
+from rulewood.tables.schema import Column, Kind
+from rulewood.tables.spelling import Speller, Text
+from rulewood.tables.words import TRUTHS, meaning, shown
+
+BOOLEAN_LEVELS = (False, True)
+# Up to this many distinct numbers may as well be levels, as in 0, 1, 2, 3+.
+FEW_VALUES = 10
+# Words among many numbers are strays if they fill at most this share of the cells, or are this few.
+STRAY_SHARE = 0.1
+STRAY_WORDS = 3
+# Among few numbers, only this share is.
+SLIP_SHARE = 0.02
+# A column that is this much numbers and still becomes a category is worth a note.
+NEARLY_NUMBERS = 0.8
+# A column is taken for words, unparsed, if hardly any of this many of its values are anything else.
+GLANCE = 500
+
+_INTEGER = re.compile("0|-?[1-9][0-9]{0,17}")
+_ANSWERS: dict[object, int] = {0: 0, "no": 0, "n": 0, "f": 0, 1: 1, "yes": 1, "y": 1, "t": 1}
+
+
+@dataclass(slots=True)
+class Typed:
+    """A column with its encoded cells, which are spread from its labels only when asked for."""
+
+    column: Column
+    source: Numbers | Coded
+    lookup: Floats | None = None
+
+    @property
+    def values(self) -> NDArray[Any]:
+        if isinstance(self.source, Numbers):
+            return self.source.values
+        return self.source.spread(
+            range(len(self.source.labels)) if self.lookup is None else self.lookup
+        )
+
+    @property
+    def whole(self) -> bool:
+        """Whether the user would call these numbers integers."""
+        if isinstance(self.source, Numbers) or self.lookup is None:
+            return isinstance(self.source, Numbers) and self.source.whole
+        known = self.lookup[~np.isnan(self.lookup)]
+        return bool(((known == known.round()) & (abs(known) < numerals.EXACT_WHOLE)).all())
+
+
+def declared_types(types: object, frame: Frame) -> dict[int, Declared]:
+    """The user's `types`, checked, by column position."""
+    if types is None:
+        return {}
+    if not isinstance(types, Mapping):
+        raise RulewoodError(f"types must be a dict from column names to kinds, not {shown(types)}")
+    found: dict[int, Declared] = {}
+    for name, kind in types.items():
+        if isinstance(kind, str):
+            if kind not in get_args(Kind):
+                raise RulewoodError(f"types: no kind {kind!r}; {suggest(kind, get_args(Kind))}")
+        elif not (isinstance(kind, list | tuple) and 0 < len(kind) == len(set(map(str, kind)))):
+            raise RulewoodError(f"types: {name!r} needs a kind or a list of distinct levels")
+        found[frame.position(name, "types")] = kind  # type: ignore[assignment]
+    return found
+
+
+def decide(name: str, raw: Numbers | Coded, wanted: Declared | None, speller: Speller) -> Typed:
+    """Type a column as the user wants it, or else as its cells show."""
+    if isinstance(raw, Numbers):
+        raw = speller.unmarked(raw)
+        if wanted in (None, raw.kind, "number"):
+            kind = "number" if wanted == "number" else raw.kind
+            return Typed(Column(name, kind, BOOLEAN_LEVELS if kind == "boolean" else ()), raw)
+        raw = raw.coded()
+    text = speller.text(raw)
+    if wanted is not None and not isinstance(wanted, str):
+        column = Column(name, "ordered", tuple(wanted))
+        return Typed(column, raw, given_levels(name, text, wanted, speller))
+    if raw.declared and wanted in (None, "category", "ordered"):
+        return _as_declared(name, text, wanted or raw.declared, speller)
+    if wanted in ("number", "date", "boolean"):
+        return _as_wanted(name, text, wanted, speller)
+    if wanted is None and (typed := _as_values(name, text, speller)):
+        return typed
+    levels, lookup = find_levels(name, text, speller, keep_na=wanted is not None)
+    if speller.frame.origin.untyped and all(_INTEGER.fullmatch(str(level)) for level in levels):
+        levels = tuple(map(int, levels))
+    return Typed(Column(name, wanted or "category", levels), raw, lookup)
+
+
+def booleans(text: Text) -> Floats:
+    """Each label's value as a boolean, if it can be taken for one."""
+    meanings = map(meaning, text.texts)
+    return np.array([_ANSWERS.get(value) for value in meanings], dtype=np.float64)
+
+
+def note_strays(name: str, text: Text, values: Floats, kind: Kind, speller: Speller) -> None:
+    """Name the cells that are read as missing because they are not of the column's kind."""
+    if strays := text.unread(values):
+        cells = counted(text.counts[strays].sum(), "cell")
+        note(
+            f"{speller.where(name)}: read as missing {cells} with no {kind}: "
+            f"{speller.cells(text, strays)}"
+        )
+
+
+def _as_declared(name: str, text: Text, kind: Kind, speller: Speller) -> Typed:
+    labels = text.coded.labels
+    if not speller.markers:
+        return Typed(Column(name, kind, tuple(labels)), text.coded)
+    kept = np.array([meaning(label) not in speller.markers for label in labels], dtype=bool)
+    levels = tuple(label for label, keep in zip(labels, kept, strict=True) if keep)
+    return Typed(Column(name, kind, levels), text.coded, np.where(kept, kept.cumsum() - 1, np.nan))
+
+
+def _as_wanted(name: str, text: Text, kind: Kind, speller: Speller) -> Typed:
+    if kind == "boolean":
+        column, values = Column(name, kind, BOOLEAN_LEVELS), booleans(text)
+    else:
+        column, values = (speller.numbers if kind == "number" else speller.dates)(name, text)
+    if np.isnan(values).all() and (words := text.unread(values)):
+        raise RulewoodError(
+            f"{speller.where(name)} should hold {kind}s, but has {speller.cells(text, words, 3)}"
+        )
+    note_strays(name, text, values, kind, speller)
+    return Typed(column, text.coded, values)
+
+
+def _as_values(name: str, text: Text, speller: Speller) -> Typed | None:
+    """The column as booleans, numbers or dates; None if it is words."""
+    known = [text.texts[at] for at in text.known]
+    if not known:
+        # Only NA and blanks make an empty column, but None and a dash may be two real levels.
+        is_empty = len({label for label in text.texts if label}) <= 1
+        return _as_wanted(name, text, "number", speller) if is_empty else None
+    if all(word.lower() in TRUTHS for word in known):
+        return _as_wanted(name, text, "boolean", speller)
+    if text.plain is not None:
+        return _as_wanted(name, text, "number", speller)
+    if are_words(known):
+        return None
+    found = text.numerals_in(text.unit)
+    if _are_quantities(text, found) and _outweigh_words(name, text, list(found), speller):
+        return _as_wanted(name, text, "number", speller)
+    if _outweigh_words(name, text, list(text.moments), speller):
+        return _as_wanted(name, text, "date", speller)
+    return None
+
+
+def are_words(texts: list[str]) -> bool:
+    """Whether a glance shows that these distinct values are not numbers or dates."""
+    if len(texts) > GLANCE:
+        texts = sorted(texts)[:: len(texts) // GLANCE]
+    values = sum(
+        not word.isalpha() and bool(numerals.parse(word) or dates.parse(word)) for word in texts
+    )
+    return values <= STRAY_SHARE * len(texts)
+
+
+def _are_quantities(text: Text, found: dict[int, numerals.Numeral]) -> bool:
+    """Whether the numbers are amounts, and not codes (007), bands (<30) or names (4G)."""
+    if all(numeral.is_bound for numeral in found.values()):
+        return False
+    if any(numerals.is_code(text.texts[at]) for at in found):
+        return False
+    if not text.unit or numerals.is_sign(text.unit) or len(found) > FEW_VALUES:
+        return True
+    return all(numeral.unit[:1] in ("", " ") for numeral in found.values())
+
+
+def _outweigh_words(name: str, text: Text, found: list[int], speller: Speller) -> bool:
+    """Whether the labels that are values make the column's other labels strays."""
+    words = sorted(set(text.known) - set(found))
+    if not (words and found):
+        return bool(found)
+    rows, strays = text.counts[text.known].sum(), text.counts[words].sum()
+    if len(found) > FEW_VALUES:
+        if strays <= STRAY_SHARE * rows or len(words) <= STRAY_WORDS:
+            return True
+    elif strays <= max(1, SLIP_SHARE * rows) and rows > 2 * strays + 1:
+        return True
+    if rows - strays >= NEARLY_NUMBERS * rows or len(words) <= STRAY_WORDS < len(found):
+        note(
+            f"{speller.where(name)} is read as a category because of {speller.cells(text, words)}; "
+            f"{option('types')} or {option('na_values')} can change that"
+        )
+    return False

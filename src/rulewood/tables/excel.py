@@ -1,0 +1,81 @@
+"""Excel and OpenDocument sheets, read as a grid of text so that they are typed as CSV is."""
+
+from typing import TYPE_CHECKING
+
+import polars as pl
+
+from rulewood.errors import RulewoodError, suggest
+from rulewood.notes import note
+from rulewood.tables import layout
+from rulewood.tables.delimited import grid_frame
+from rulewood.tables.frames import Origin, PolarsFrame
+from rulewood.tables.layout import Expected, Row
+from rulewood.tables.options import Reading, option
+from rulewood.tables.words import Finder
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
+
+# A first sheet of fewer rows than this, before a longer one, is taken for a cover or notes.
+COVER_ROWS = 10
+
+
+def read_excel(data: bytes, name: str, reading: Reading, expected: Expected) -> PolarsFrame:
+    import fastexcel
+
+    try:
+        book = fastexcel.read_excel(data)
+        cells = _cells(book, _choose_sheet(book, name, reading.sheet))
+    except fastexcel.FastExcelError as error:
+        cause = str(error).splitlines()[0]
+        raise RulewoodError(f"{name}: not a workbook that can be read: {cause}") from None
+    rows: list[Row] = []
+    for line, texts in enumerate(cells.iter_rows(), start=1):
+        if line > (reading.skip_rows or 0) and any(map(str.strip, texts)):
+            rows.append(Row(line, texts, after_blank=bool(rows) and rows[-1].line < line - 1))
+    found = layout.find_layout(rows, name, reading, expected)
+    body = layout.data_rows(rows, found, name)
+    origin = Origin(name, [row.line for row in body], line_word="row", untyped=True)
+    return grid_frame(body, found, cells.width, origin, expected)
+
+
+def _choose_sheet(book: "ExcelReader", name: str, asked: str | None) -> int:
+    titles = book.sheet_names
+    if asked is not None:
+        found = Finder(titles).find(asked)
+        if found is None and asked in map(str, range(1, len(titles) + 1)):
+            found = int(asked) - 1
+        if found is None:
+            raise RulewoodError(f"{name}: no sheet {asked!r}; {suggest(asked, titles)}")
+        return found
+    if len(titles) == 1:
+        return 0
+    sizes = {}
+    for at in range(len(titles)):
+        sheet = book.load_sheet(at, header_row=None, dtypes="string")
+        sizes[at] = sheet.height if sheet.visible == "visible" and sheet.width > 1 else 0
+        if sizes[at] >= COVER_ROWS:
+            break
+    chosen = max(sizes, key=sizes.__getitem__)
+    note(
+        f"{name}: read the sheet {titles[chosen]!r} of {len(titles)}; {option('sheet')} picks another"
+    )
+    return chosen
+
+
+def _cells(book: "ExcelReader", sheet: int) -> pl.DataFrame:
+    """Every cell as text. The library rounds numbers in its text, so they are read apart."""
+    texts, numbers = (
+        book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
+        for dtype in ("string", "float")
+    )
+    return pl.DataFrame([_exact(*pair) for pair in zip(texts, numbers, strict=True)])
+
+
+def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    text, number = pl.col("text"), pl.col("number")
+    is_rounded = (text.cast(pl.Float64, strict=False) != number) & (number.abs() < float("inf"))
+    exact = pl.when(is_rounded).then(number.cast(pl.String)).otherwise(text)
+    times = exact.str.replace(r"^1899-12-3[01] ", "").str.replace(r"(-\d\d) 00:00:00$", "$1")
+    both = pl.DataFrame({"text": texts, "number": numbers})
+    return both.select(times.fill_null("").alias(texts.name)).to_series()

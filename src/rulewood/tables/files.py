@@ -1,0 +1,98 @@
+"""Opening a path: its bytes, and the reader that they need."""
+
+import gzip
+import io
+import os
+import re
+import sys
+import zlib
+from pathlib import Path
+from typing import Any
+
+import polars as pl
+
+from rulewood.errors import RulewoodError
+from rulewood.notes import note
+from rulewood.tables import c45
+from rulewood.tables.arff import read_arff
+from rulewood.tables.delimited import read_delimited
+from rulewood.tables.encodings import as_utf8
+from rulewood.tables.excel import read_excel
+from rulewood.tables.frames import Frame, Origin, PolarsFrame, as_frame
+from rulewood.tables.layout import Expected
+from rulewood.tables.options import Reading
+
+_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ARFF = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
+
+
+def open_data(data: Any, reading: Reading, expected: Expected) -> Frame:
+    """A path or a table in memory as a frame."""
+    if isinstance(data, str | os.PathLike):
+        return open_file(data, reading, expected)
+    return as_frame(data)
+
+
+def open_file(path: str | os.PathLike[str], reading: Reading, expected: Expected) -> PolarsFrame:
+    """Read a file by what it holds, whatever its name; only a C4.5 set is known by its names."""
+    name = os.fspath(path)
+    if name == "-":
+        return _read(_unpacked(sys.stdin.buffer.read(), name), "standard input", reading, expected)
+    if found := _c45_files(Path(os.path.expanduser(name))):  # noqa: PTH111 (which never raises)
+        names, rows = map(str, found)
+        declarations = _text(names, reading)
+        if rows != name or c45.declares_attributes(declarations):
+            return c45.read_c45(declarations, names, _text(rows, reading), rows)
+        note(f"{names}: not in C4.5's format, so {rows} is read by itself")
+    return _read(_bytes(name), name, reading, expected)
+
+
+def _read(data: bytes, name: str, reading: Reading, expected: Expected) -> PolarsFrame:
+    if not data:
+        raise RulewoodError(f"{name}: the file is empty")
+    ending = Path(name.lower().removesuffix(".gz")).suffix
+    if data.startswith(_WORKBOOKS):
+        return read_excel(data, name, reading, expected)
+    if ending == ".parquet" or (data.startswith(_PARQUET) and data.endswith(_PARQUET)):
+        try:
+            return PolarsFrame(pl.read_parquet(io.BytesIO(data)), Origin(name))
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+            cause = str(error).splitlines()[0]
+            raise RulewoodError(f"{name}: not a Parquet file that can be read: {cause}") from None
+    data = as_utf8(data, name, reading.encoding)
+    if ending == ".arff" or _ARFF.match(data):
+        return read_arff(data.decode(), name)
+    return read_delimited(data, name, reading, expected)
+
+
+def _c45_files(path: Path) -> tuple[Path, Path] | None:
+    """The .names file and the file of rows that a path stands for, if it is part of a C4.5 set."""
+    spell = str.upper if path.suffix.isupper() else str.lower
+    ending = path.suffix.lower()
+    if ending == ".names":
+        return path, path.with_suffix(spell(".data"))
+    if ending in (".data", ".test") and os.path.isfile(path.with_suffix(spell(".names"))):  # noqa: PTH113
+        return path.with_suffix(spell(".names")), path
+    if not os.path.isfile(path) and os.path.isfile(f"{path}.names"):  # noqa: PTH113
+        return Path(f"{path}.names"), Path(f"{path}.data")
+    return None
+
+
+def _text(name: str, reading: Reading) -> str:
+    return as_utf8(_bytes(name), name, reading.encoding).decode()
+
+
+def _bytes(name: str) -> bytes:
+    try:
+        return _unpacked(Path(name).expanduser().read_bytes(), name)
+    except FileNotFoundError:
+        raise RulewoodError(f"{name}: no such file") from None
+    except (OSError, RuntimeError) as error:
+        raise RulewoodError(f"{name}: cannot read: {getattr(error, 'strerror', error)}") from None
+
+
+def _unpacked(data: bytes, name: str) -> bytes:
+    try:
+        return gzip.decompress(data) if data.startswith(_GZIP) else data
+    except (OSError, EOFError, zlib.error) as error:
+        raise RulewoodError(f"{name}: the gzip data is damaged: {error}") from None

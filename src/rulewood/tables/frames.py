@@ -1,0 +1,258 @@
+"""One face for every kind of table that a user may pass."""
+
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from rulewood.errors import RulewoodError, suggest
+from rulewood.tables.columns import Coded, Raw, from_pandas, from_polars, from_values, library
+from rulewood.tables.schema import MAX_COLUMNS, DecimalMark
+from rulewood.tables.words import Finder, distinct_names
+
+# The column that carries an ARFF file's row weights.
+WEIGHT = "__weight__"
+IN_MEMORY = "the data"
+
+
+class _Shaped(Protocol):
+    @property
+    def shape(self) -> tuple[int, ...]: ...
+
+
+Data: TypeAlias = (
+    str | os.PathLike[str] | _Shaped | pl.LazyFrame | Sequence[Any] | Mapping[str, Any]
+)
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What is known of the file that a table came from."""
+
+    name: str = IN_MEMORY
+    # Each row's line in the file, or its row in the sheet.
+    lines: Sequence[int] | None = None
+    line_word: str = "line"
+    # Whether the file gave no types, so that 1 and true are a number and a boolean, not text.
+    untyped: bool = False
+    separator: str = ""
+    # What the cells showed that the reader has already turned into numbers.
+    decimal: DecimalMark | None = None
+    has_na_numbers: bool = False
+    # Gives the cells as text, if the reader has turned some into numbers.
+    as_text: Callable[[], pl.DataFrame] | None = None
+
+
+class Frame(ABC):
+    """A table's names, and its raw columns on demand."""
+
+    origin = Origin()
+    # The cells, if they are one array of numbers.
+    matrix: NDArray[Any] | None = None
+
+    def __init__(self, names: Sequence[str], height: int, named: bool = True) -> None:
+        check_width(len(names), self.origin.name)
+        self.names = names
+        self.height = height
+        # Whether the names are the user's. If not, columns are matched by position.
+        self.named = named
+
+    @abstractmethod
+    def columns(self, positions: Sequence[int]) -> Iterator[Raw]: ...
+
+    def column(self, position: int) -> Raw:
+        return next(self.columns([position]))
+
+    def written(self, positions: Sequence[int]) -> list[pl.Series]:
+        """Columns as the user wrote them."""
+        return [pl.Series(self.names[at], self._cells(at), strict=False) for at in positions]
+
+    def _cells(self, position: int) -> Any:
+        raise NotImplementedError
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.names)
+
+    def position(self, name: object, role: str) -> int:
+        """Where the column is that the user named for some role."""
+        found = self.finder.find(str(name))
+        if found is None and not self.named:
+            found = self.finder.find(f"x{name}")
+        if found is None:
+            hint = suggest(str(name), self.names)
+            raise RulewoodError(f"{self.origin.name}: no column {name!r} for {role}; {hint}")
+        return found
+
+    def place(self, row: int) -> str:
+        """A row, as its owner would find it."""
+        lines = self.origin.lines
+        return f"row {row + 1}" if lines is None else f"{self.origin.line_word} {lines[row]}"
+
+
+class PolarsFrame(Frame):
+    """A Polars table; every file and Arrow table becomes one."""
+
+    def __init__(
+        self,
+        data: pl.DataFrame,
+        origin: Origin = Frame.origin,
+        named: bool = True,
+        ordered: frozenset[int] = frozenset(),
+    ) -> None:
+        self.origin = origin
+        super().__init__(distinct_names(data.columns), data.height, named)
+        self.data = data
+        self._ordered = ordered
+
+    def columns(self, positions: Sequence[int]) -> Iterator[Raw]:
+        series = [self.data.to_series(position) for position in positions]
+        for position, raw in zip(positions, from_polars(series), strict=True):
+            is_ordered = position in self._ordered and isinstance(raw, Coded)
+            yield replace(raw, declared="ordered") if is_ordered else raw  # type: ignore[call-arg]
+
+    def written(self, positions: Sequence[int]) -> list[pl.Series]:
+        data = self.origin.as_text() if self.origin.as_text else self.data
+        return [data.to_series(position).alias(self.names[position]) for position in positions]
+
+
+class PandasFrame(Frame):
+    """A pandas table, read without PyArrow."""
+
+    def __init__(self, data: Any) -> None:
+        labels = data.columns.tolist()
+        named = labels != list(range(len(labels)))
+        names = distinct_names(map(str, labels)) if named else numbered(len(labels))
+        super().__init__(names, len(data), named)
+        self._data = data
+        self._labels = labels if data.columns.is_unique else None
+
+    def _series(self, position: int) -> Any:
+        return self._data[self._labels[position]] if self._labels else self._data.iloc[:, position]
+
+    def columns(self, positions: Sequence[int]) -> Iterator[Raw]:
+        return (from_pandas(self._series(position)) for position in positions)
+
+    def _cells(self, position: int) -> Any:
+        series = self._series(position)
+        return series.astype(object).where(series.notna(), None).tolist()
+
+
+class ListFrame(Frame):
+    """Columns that are lists, arrays or series; or the columns of one 2-D array."""
+
+    def __init__(self, columns: Any, height: int, names: Sequence[str] | None = None) -> None:
+        super().__init__(numbered(len(columns)) if names is None else names, height, bool(names))
+        self._columns = columns
+        if type(columns) is np.ndarray and columns.dtype.kind in "fiu":
+            self.matrix = columns
+
+    def columns(self, positions: Sequence[int]) -> Iterator[Raw]:
+        return (from_values(self._columns[position]) for position in positions)
+
+    def _cells(self, position: int) -> Any:
+        return list(self._columns[position])
+
+
+@lru_cache(maxsize=8)
+def numbered(width: int) -> tuple[str, ...]:
+    """The names of columns that have none."""
+    return tuple(f"x{position}" for position in range(width))
+
+
+def check_width(width: int, name: str) -> None:
+    if width > MAX_COLUMNS:
+        raise RulewoodError(f"{name}: {width:,} columns are more than the limit of {MAX_COLUMNS:,}")
+
+
+def as_frame(data: Any) -> Frame:
+    """A table that is in memory."""
+    if isinstance(data, np.ndarray):
+        return _from_array(data)
+    if isinstance(data, Mapping):
+        return _from_mapping(data)
+    if isinstance(data, list | tuple):
+        return _from_rows(data)
+    if isinstance(data, pl.DataFrame | pl.LazyFrame):
+        return PolarsFrame(data.collect() if isinstance(data, pl.LazyFrame) else data)
+    if library(data) == "pandas" and data.ndim == 2:
+        return PandasFrame(data)
+    if library(data) == "pandas" and all(isinstance(label, str) for label in data.index):
+        return _from_mapping(data.to_dict())  # one row, as from frame.iloc[0]
+    if library(data) == "pyarrow" and hasattr(data, "column_names"):
+        return _from_arrow(data)
+    if hasattr(data, "toarray"):
+        raise RulewoodError("sparse matrices are not supported: pass matrix.toarray()")
+    if hasattr(data, "__array__"):
+        return _from_array(np.asarray(data))
+    if hasattr(data, "__arrow_c_stream__"):
+        return PolarsFrame(pl.DataFrame(data))
+    raise RulewoodError(f"expected a path, a table or a 2-D array, not {type(data).__name__}")
+
+
+def _from_array(array: NDArray[Any]) -> Frame:
+    if array.dtype.names:
+        return _from_mapping({name: array[name] for name in array.dtype.names})
+    if array.ndim != 2:
+        raise RulewoodError(
+            f"expected a 2-D array of rows, not a {array.ndim}-D one. Reshape your data: "
+            "array.reshape(1, -1) is one row, and array.reshape(-1, 1) is one column"
+        )
+    return ListFrame((np.asarray(array) if isinstance(array, np.matrix) else array).T, len(array))
+
+
+def _is_sequence(value: object) -> bool:
+    if isinstance(value, str | float | int | bytes | Mapping):
+        return False
+    return hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
+
+
+def _from_mapping(data: Mapping[Any, Any]) -> Frame:
+    names = distinct_names(map(str, data))
+    heights = [len(value) if _is_sequence(value) else None for value in data.values()]
+    if set(heights) <= {None}:
+        return ListFrame([[value] for value in data.values()], 1, names)
+    for name, height in zip(names, heights, strict=True):
+        if height != heights[0]:
+            raise RulewoodError(f"{IN_MEMORY}: columns {names[0]!r} and {name!r} differ in length")
+    return ListFrame(list(data.values()), heights[0] or 0, names)
+
+
+def _from_rows(rows: Sequence[Any]) -> Frame:
+    if rows and all(isinstance(row, Mapping) for row in rows):
+        keys = dict.fromkeys(key for row in rows for key in row)
+        return _from_mapping({key: [row.get(key) for row in rows] for key in keys})
+    for number, row in enumerate(rows, start=1):
+        if not _is_sequence(row):
+            raise RulewoodError(
+                f"{IN_MEMORY}: row {number} is not a list of cells. Reshape your data: "
+                "one row is [[a, b, c]]"
+            )
+        if len(row) != len(rows[0]):
+            raise RulewoodError(
+                f"{IN_MEMORY}: row {number} has {len(row)} cells, but row 1 has {len(rows[0])}"
+            )
+    return ListFrame(list(zip(*rows, strict=True)), len(rows))
+
+
+def _from_arrow(table: Any) -> Frame:
+    columns, ordered = {}, set()
+    for position, name in enumerate(distinct_names(table.column_names)):
+        cells = table.column(position)
+        columns[name] = pl.Series(cells)
+        if hasattr(cells.type, "ordered") and len(cells):  # a dictionary, whose order Polars drops
+            whole = cells.combine_chunks() if hasattr(cells, "chunks") else cells
+            levels = pl.Series(whole.dictionary).cast(pl.String).drop_nulls()
+            if cells.type.ordered:
+                ordered.add(position)
+            else:
+                levels = levels.sort()
+            texts = pl.Series(whole.dictionary_decode()).cast(pl.String)
+            columns[name] = texts.cast(pl.Enum(levels.unique(maintain_order=True)))
+    return PolarsFrame(pl.DataFrame(columns), ordered=frozenset(ordered))

@@ -1,0 +1,281 @@
+"""Finding the table in a grid of text: titles above it, its header, notes and totals below it."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from typing import NamedTuple
+
+from rulewood.errors import RulewoodError
+from rulewood.notes import counted, mention, note
+from rulewood.tables import dates, numerals
+from rulewood.tables.frames import check_width, numbered
+from rulewood.tables.options import Reading, Roles, option
+from rulewood.tables.schema import Schema
+from rulewood.tables.words import MISSING_NUMBER, TRUTHS, distinct_names, fold, shown, tidy
+
+# The layout is judged from this many rows and columns, and the header lies within the first few.
+SAMPLE_ROWS, SAMPLE_COLUMNS, HEADER_ROWS = 200, 100, 50
+# A header has a name over at least this share of the columns that are in use.
+COVER = 0.7
+
+_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt|totale|totaal")
+_YEAR = re.compile(r"(19|20)\d\d")
+
+
+class Row(NamedTuple):
+    """A row that is not blank."""
+
+    line: int
+    cells: Sequence[str]
+    after_blank: bool = False
+
+    @property
+    def filled(self) -> list[str]:
+        return [cell for cell in self.cells if cell.strip()]
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the caller knows of a file before it is read."""
+
+    schema: Schema | None = None
+    # Columns whose text must not be made numbers.
+    texts: tuple[str, ...] = ()
+
+    @staticmethod
+    def by_roles(roles: Roles) -> "Expected":
+        types = roles.types if isinstance(roles.types, dict) else {}
+        texts = [name for name, kind in types.items() if kind != "number"]
+        return Expected(texts=tuple(map(str, texts)))
+
+
+@dataclass(frozen=True)
+class Layout:
+    # The position among the rows of the first that holds data.
+    start: int
+    header: Row | None
+    width: int
+
+
+@lru_cache(maxsize=4096)
+def _sort(cell: str) -> str:
+    """What a cell looks like; nothing if it is missing."""
+    text = tidy(cell)
+    if text.lower() in MISSING_NUMBER:
+        return ""
+    if (numeral := numerals.parse(text)) and not numeral.unit.isalpha():
+        return "number"
+    return "date" if dates.parse(text) else "truth" if text.lower() in TRUTHS else "word"
+
+
+class _Grid:
+    """The first rows, and what the later of them show each column to be."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.rows = rows[:SAMPLE_ROWS]
+        body = self.rows[min(len(self.rows) // 2, HEADER_ROWS) :]
+        self.width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
+        span = range(min(self.width, SAMPLE_COLUMNS))
+        self.cells = [[tidy(cell) for cell in row.cells[: len(span)]] for row in self.rows]
+        for cells in self.cells:
+            cells += [""] * (len(span) - len(cells))
+        columns = list(zip(*self.cells, strict=True))
+        self.counts = [Counter(column) for column in columns]
+        self.used = [at for at in span if any(columns[at][-len(body) :])]
+        self.sorts = [""] * len(span)
+        for at in self.used:
+            sorts = Counter(filter(None, map(_sort, columns[at][-len(body) :])))
+            self.sorts[at] = sorts.most_common(1)[0][0] if sorts else ""
+        self.typed = [at for at in self.used if self.sorts[at] not in ("", "word")]
+        self.wordy = [at for at in self.used if self.sorts[at] == "word"]
+
+    def covers(self, row: int) -> bool:
+        """Whether a row is full enough to be the header or the first of the data."""
+        cells = self.cells[row]
+        # The first column of a table with row names often has no name itself.
+        filled = sum(bool(cells[at]) for at in self.used)
+        filled += bool(filled and not cells[self.used[0]])
+        return filled >= COVER * len(self.used)
+
+    def recurs(self, row: int, at: int) -> bool:
+        """Whether a cell's value stands in another row too, a copy of this row aside."""
+        cells = self.cells[row]
+        copies = self.cells.count(cells) if self.typed else 1
+        return bool(cells[at]) and self.counts[at][cells[at]] > copies
+
+    def words_over_values(self, row: int) -> int:
+        """How many words a row has where the columns hold values; 0 if it has any data at all."""
+        sorts = [_sort(self.cells[row][at]) for at in self.typed]
+        has_levels = any(self.recurs(row, at) and _sort(self.cells[row][at]) for at in self.wordy)
+        return 0 if has_levels or set(sorts) - {"", "word"} else sorts.count("word")
+
+    def is_heading(self, row: int) -> bool:
+        """Whether a row is surely not data. One word alone may be a stray cell."""
+        has_words = any(_sort(self.cells[row][at]) for at in self.wordy)
+        return self.words_over_values(row) > (1 if has_words else 0)
+
+    def is_header(self, row: int) -> bool:
+        """Whether more of a row's cells look like names than like the data below them."""
+        cells = self.cells[row]
+        if self._counts_up(row) and not (row + 1 < len(self.rows) and self._counts_up(row + 1)):
+            return True
+        names = data = 0
+        for at in self.typed:
+            years = sum(bool(_YEAR.fullmatch(cell)) for cell in self.counts[at])
+            is_title = _YEAR.fullmatch(cells[at]) and years == 1 < len(self.counts[at])
+            if sort := _sort(cells[at]):
+                is_name = sort != self.sorts[at] or bool(is_title)
+                names, data = names + (2 if sort == "word" else is_name), data + (not is_name)
+        for at in self.wordy:
+            data += self.recurs(row, at) and bool(_sort(cells[at]))
+            names += not self.recurs(row, at) and 2 * len(self.counts[at]) <= len(self.rows) + 2
+        return names >= data
+
+    def _counts_up(self, row: int) -> bool:
+        """Whether a row's numbers rise evenly, as years, wavelengths or 0, 1, 2 do."""
+        cells = [self.cells[row][at] for at in self.typed]
+        numbers = [int(cell) for cell in cells if cell.isdecimal() and len(cell) < 10]
+        steps = {later - earlier for earlier, later in pairwise(numbers)}
+        if len(numbers) < max(3, len(cells) - 1) or len(steps) > 1 or min(steps) <= 0:
+            return False
+        return not all(self.recurs(row, at) for at in self.typed)
+
+
+def find_layout(rows: Sequence[Row], name: str, reading: Reading, expected: Expected) -> Layout:
+    """Where the header and the data begin, given at least the first rows."""
+    if not rows:
+        raise RulewoodError(f"{name}: there are no rows")
+    check_width(max(len(row.cells) for row in rows[:SAMPLE_ROWS]), name)
+    grid = _Grid(rows)
+    known = _row_with_names(grid, expected)
+    if reading.skip_rows is not None:
+        top = 0
+    else:
+        top = _first_row(grid, reading.header is False) if known is None else known
+    has_header = reading.header
+    if has_header is None and known is not None:
+        has_header = True
+    elif has_header is None and expected.schema:
+        inputs = expected.schema.inputs
+        unnamed = numbered(len(inputs) + 1)
+        has_header = not set(inputs) <= set(unnamed) and grid.is_header(top)
+    elif has_header is None:
+        has_header = grid.is_header(top)
+    start = top + has_header
+    if has_header:
+        while start < min(len(grid.rows) - 1, top + 3) and grid.is_heading(start):
+            start += 1
+        if known is None and reading.skip_rows is None:  # names, not groups above or units below
+            top = max(range(top, start), key=lambda row: len(set(rows[row].filled)))
+    elif reading.header is None:
+        note(
+            f"{name}: line {rows[top].line} looks like data, so the columns are named x0, x1 and "
+            f"so on; if it holds their names, set {option('header')}"
+        )
+    if skipped := [row for at, row in enumerate(rows[:start]) if at != top]:
+        note(
+            f"{name}: skipped {counted(len(skipped), 'line')} above the data, from "
+            f"{shown(skipped[0].filled[0])}; {option('skip_rows')} says where the table starts"
+        )
+    header = rows[top] if has_header else None
+    return Layout(start, header, len(header.cells) if header else grid.width)
+
+
+def _row_with_names(grid: _Grid, expected: Expected) -> int | None:
+    """The row that has the most of the model's column names, if it has enough."""
+    if expected.schema is None:
+        return None
+    names = set(map(fold, (*expected.schema.inputs, expected.schema.target.name)))
+    found = [len(names & set(map(fold, row.cells))) for row in grid.rows[:HEADER_ROWS]]
+    best = found.index(max(found))
+    return best if 2 * found[best] >= min(len(names), len(grid.rows[best].filled) + 1) else None
+
+
+def _first_row(grid: _Grid, is_headless: bool) -> int:
+    candidates = range(min(len(grid.rows), HEADER_ROWS))
+    if is_headless:
+        return next((row for row in candidates if len(grid.rows[row].cells) == grid.width), 0)
+    top = next((row for row in candidates if grid.covers(row)), 0)
+    if not grid.is_header(top):
+        # Without a header, rows with gaps above this one are data too. Only titles are not.
+        while top and not grid.rows[top].after_blank and len(grid.rows[top - 1].filled) > 1:
+            top -= 1
+    # A heading after a blank row starts the real table, if that is longer than what came before.
+    for row in candidates[top + 1 : (len(grid.rows) + 1) // 2]:
+        is_full = grid.covers(row) or 2 * grid.words_over_values(row) > len(grid.used)
+        is_copy = grid.cells[row] == grid.cells[top]
+        if grid.rows[row].after_blank and is_full and not is_copy and grid.words_over_values(row):
+            top = row if grid.is_header(row) else top
+    return top
+
+
+def footer_length(rows: Sequence[Row], width: int) -> int:
+    """How many of the last rows are notes or totals, and not data."""
+    usual = max((len(row.filled) for row in rows[:SAMPLE_ROWS]), default=0)
+    end = len(rows)
+    for at in range(len(rows) - 1, 0, -1):
+        row, filled = rows[at], rows[at].filled
+        if len(filled) > min(2, usual // 2):
+            break
+        is_prose = any(
+            _sort(cell) == "word" and re.search(r"\S \S|:|^[`#]", cell) for cell in filled
+        )
+        if (is_prose and (row.after_blank or len(row.cells) == 1 < width)) or (
+            row.after_blank and end < len(rows) and _sort(filled[0]) == "word"
+        ):
+            end = at
+    if end > 2 and _is_total(rows[end - 1], rows[max(0, end - SAMPLE_ROWS) : end - 1]):
+        end -= 1
+    return len(rows) - end
+
+
+def _is_total(row: Row, above: Sequence[Row]) -> bool:
+    label, *others = row.filled
+    is_label = _TOTAL.fullmatch(fold(label)) and not any(label in it.cells for it in above)
+    return bool(is_label and others and all(_sort(cell) in ("", "number") for cell in others))
+
+
+def data_rows(rows: Sequence[Row], layout: Layout, name: str) -> list[Row]:
+    """The rows that hold data, given all rows."""
+    body = list(rows[layout.start :])
+    if layout.header and any(map(_is_named, layout.header.cells)):
+        names = layout.header.cells
+        kept = [row for row in body if row.cells != names]
+        if len(kept) < len(body) and len(names) > 1:
+            note(f"{name}: skipped {counted(len(body) - len(kept), 'repeat')} of the header")
+            body = kept
+    if length := footer_length(body, layout.width):
+        first = body[-length]
+        note(
+            f"{name}: skipped {counted(length, 'line')} below the data, "
+            f"from {shown(first.filled[0])} on line {first.line}"
+        )
+        del body[-length:]
+    return body
+
+
+def _is_named(cell: str) -> bool:
+    return _sort(cell) == "word"
+
+
+def column_names(
+    layout: Layout, is_filled: Sequence[bool], name: str, expected: Expected
+) -> dict[int, str]:
+    """The name of each column that is kept. One with neither a name nor a value is not."""
+    if layout.header is None:
+        kept = [at for at, filled in enumerate(is_filled) if filled]
+        inputs = len(expected.schema.inputs) if expected.schema else -2
+        if len(is_filled) - inputs in (0, 1):  # blanks in a few rows to predict are not margins
+            kept = [0, len(is_filled) - 1]
+        span = range(kept[0], kept[-1] + 1) if kept else range(0)
+        return dict(zip(span, numbered(len(span)), strict=True))
+    titles = [*map(tidy, layout.header.cells), *[""] * len(is_filled)]
+    kept = [at for at, filled in enumerate(is_filled) if filled or titles[at]]
+    names = distinct_names(titles[at] for at in kept)
+    for at, given in zip(kept, names, strict=True):
+        if titles[at] not in ("", given):
+            mention(f"{name}: the repeated column name {titles[at]!r} is now {given!r}")
+    return dict(zip(kept, names, strict=True))

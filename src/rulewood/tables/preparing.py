@@ -1,0 +1,229 @@
+"""From the user's data to a Table: the task, and each column's role and kind, decided once."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulewood.arrays import Floats, Ints
+from rulewood.errors import RulewoodError
+from rulewood.notes import counted, note
+from rulewood.tables import targets
+from rulewood.tables.columns import Nested, Raw
+from rulewood.tables.deciding import decide, declared_types
+from rulewood.tables.files import open_data
+from rulewood.tables.frames import WEIGHT, Data, Frame
+from rulewood.tables.identifiers import why_set_aside
+from rulewood.tables.layout import Expected
+from rulewood.tables.options import Declared, Reading, Roles, option
+from rulewood.tables.schema import MAX_LEVELS, Column, Schema, Task
+from rulewood.tables.spelling import Speller
+from rulewood.tables.table import Table
+from rulewood.tables.words import listed
+
+# Weights that average less than this were probably meant as shares, not frequencies.
+LIGHT_WEIGHT = 0.5
+# A row-major array is transposed in blocks of this many cells, which stay in the cache.
+BLOCK = 32_768
+
+
+@dataclass(frozen=True)
+class _Places:
+    """The position in the frame of each role's column."""
+
+    target: int | None
+    group: int | None
+    time: int | None
+    predictors: list[int]
+    types: dict[int, Declared]
+
+
+def prepare(
+    data: Data,
+    roles: Roles = Roles(),  # noqa: B008 (frozen)
+    reading: Reading = Reading(),  # noqa: B008
+    *,
+    prefer: Task | None = None,
+) -> Table:
+    """Type and encode a table for learning. `prefer` is the task that other settings imply.
+
+    >>> table = prepare({"size": ["1,5", "2,25", "?"], "ripe": ["no", "yes", "yes"]})
+    >>> table.values, table.schema.classes
+    (array([[1.5 , 2.25,  nan]]), ('no', 'yes'))
+    """
+    frame = open_data(data, reading, Expected.by_roles(roles))
+    places = _find_places(frame, roles)
+    speller = Speller(frame, reading)
+    weights = targets.row_weights(roles.weights, speller)
+    if not weights.any():
+        raise RulewoodError(f"{frame.origin.name}: every row's weight is zero")
+    if not weights.all():
+        speller.rows = np.flatnonzero(weights)
+    column, target = _target(places, roles, speller, prefer)
+    if speller.rows is not None:
+        weights = weights[speller.rows]
+    if weights.mean() < LIGHT_WEIGHT:
+        note(
+            f"The weights of {counted(len(weights), 'row')} sum to {weights.sum():.3g}. Weights "
+            "are frequencies: scale them up, or the model will take the table for a tiny one."
+        )
+    columns, values = _predictors(places, speller, len(target))
+    inputs = [at for at, name in enumerate(frame.names) if at != places.target and name != WEIGHT]
+    before = sum(at < places.target for at in inputs) if places.target is not None else len(inputs)
+    schema = Schema(
+        columns,
+        column,
+        tuple(frame.names[at] for at in inputs),
+        targets.positive_class(column, target, weights, roles.positive),
+        None if before == len(inputs) else before,
+        tuple(speller.na_values),
+    )
+    groups, times = _groups(places.group, speller), _times(places, speller)
+    return Table(schema, values, target, weights, groups, times)
+
+
+def _find_places(frame: Frame, roles: Roles) -> _Places:
+    name = frame.origin.name
+    if not frame.height:
+        raise RulewoodError(f"{name}: there are no rows")
+    ignore: Sequence[Any] = () if roles.ignore is None else roles.ignore
+    ignore = [ignore] if targets.is_name(ignore) else ignore
+    group = None if roles.group is None else frame.position(roles.group, "group")
+    time = None if roles.time is None else frame.position(roles.time, "time")
+    weights = targets.weight_position(roles.weights, frame)
+    taken = {group, time, weights, *(frame.position(column, "ignore") for column in ignore)}
+    free = [at for at, column in enumerate(frame.names) if at not in taken and column != WEIGHT]
+    target = None
+    if targets.is_name(roles.target):
+        target = frame.position(roles.target, "target")
+        if target in taken:
+            raise RulewoodError(f"{name}: the target {frame.names[target]!r} has another role too")
+    elif roles.target is None and free:
+        target = free[-1]
+    predictors = [at for at in free if at != target]
+    if not predictors:
+        hint = (
+            f"; check {option('separator')}"
+            if frame.origin.separator and not taken - {None}
+            else ""
+        )
+        raise RulewoodError(f"{name}: there is no column to learn from beside the target{hint}")
+    return _Places(target, group, time, predictors, declared_types(roles.types, frame))
+
+
+def _kept(raw: Raw, speller: Speller) -> Raw:
+    return raw if speller.rows is None else raw.take(speller.rows)
+
+
+def _target(
+    places: _Places, roles: Roles, speller: Speller, prefer: Task | None
+) -> tuple[Column, Floats]:
+    """The target's column and values. The rows that lack one are dropped from `speller.rows`."""
+    frame = speller.frame
+    if places.target is None:
+        raw, wanted = targets.given_apart(roles.target, "the target", frame), None
+        name = getattr(roles.target, "name", None)
+        name = name if isinstance(name, str) and name else "y"
+        while name in frame.names:
+            name += "_"
+    else:
+        raw, wanted = frame.column(places.target), places.types.get(places.target)
+        name = frame.names[places.target]
+    typed = targets.decide_target(
+        name,
+        targets.flat(_kept(raw, speller), name, speller),
+        wanted,
+        speller,
+        task=roles.task,
+        prefer=prefer,
+        verbatim=places.target is None,
+    )
+    target = typed.values.astype(np.float64)
+    if gaps := int(np.isnan(target).sum()):
+        if gaps == len(target):
+            raise RulewoodError(f"{speller.where(name)}: the target is missing in every row")
+        note(f"{frame.origin.name}: left out {counted(gaps, 'row')} with a missing target {name!r}")
+        known = np.flatnonzero(~np.isnan(target))
+        speller.rows = known if speller.rows is None else speller.rows[known]
+        target = target[known]
+    return typed.column, target
+
+
+def _predictors(
+    places: _Places, speller: Speller, height: int
+) -> tuple[tuple[Column, ...], Floats]:
+    frame, positions = speller.frame, places.predictors
+    values = np.empty((len(positions), height))
+    if frame.matrix is not None and not (places.types or speller.markers):
+        _transpose(frame.matrix, positions, speller.rows, values)
+        return tuple(Column(frame.names[at], "number") for at in positions), values
+    columns: list[Column] = []
+    aside: dict[str, list[str]] = {}
+    for at, raw in zip(positions, frame.columns(positions), strict=True):
+        name, wanted = frame.names[at], places.types.get(at)
+        if isinstance(raw, Nested) and wanted is None:
+            aside.setdefault("it holds nested values", []).append(name)
+            continue
+        typed = decide(name, targets.flat(_kept(raw, speller), name, speller), wanted, speller)
+        cells = values[len(columns)]
+        cells[:] = typed.values
+        is_bare = typed.column.kind == "number" and not (frame.named or frame.origin.untyped)
+        if wanted is None and not is_bare and (why := why_set_aside(typed.column, cells)):
+            aside.setdefault(f"{why}; {option('types')} can keep it", []).append(name)
+            continue
+        if len(typed.column.levels) > MAX_LEVELS:
+            raise RulewoodError(
+                f"{speller.where(name)} has {len(typed.column.levels):,} levels, more than the "
+                f"limit of {MAX_LEVELS:,}; leave it out with {option('ignore')}"
+            )
+        columns.append(typed.column)
+    for why, names in aside.items():
+        note(f"{frame.origin.name}: set aside {listed(list(map(repr, names)))}: {why}")
+    if speller.reading.decimal == "," or any(column.decimal == "," for column in columns):
+        # A column that showed no decimal mark in training will have its neighbours'.
+        columns = [replace(it, decimal=",") if it.kind == "number" else it for it in columns]
+    return tuple(columns), values[: len(columns)]
+
+
+def _transpose(matrix: NDArray[Any], positions: list[int], rows: Ints | None, out: Floats) -> None:
+    chosen = slice(None) if len(positions) == len(matrix) else positions
+    step = max(16, BLOCK // len(matrix))
+    for start in range(0, out.shape[1], step):
+        block = slice(start, start + step)
+        out[:, block] = matrix[:, block if rows is None else rows[block]][chosen]
+
+
+def _groups(position: int | None, speller: Speller) -> Ints | None:
+    if position is None:
+        return None
+    name = speller.frame.names[position]
+    raw = targets.flat(_kept(speller.frame.column(position), speller), name, speller)
+    values = decide(name, raw, "category", speller).values
+    _check_complete(values, name, "group", speller)
+    return np.unique(values, return_inverse=True)[1].astype(np.int64)
+
+
+def _times(places: _Places, speller: Speller) -> Floats | None:
+    if places.time is None:
+        return None
+    name = speller.frame.names[places.time]
+    raw = targets.flat(_kept(speller.frame.column(places.time), speller), name, speller)
+    typed = decide(name, raw, places.types.get(places.time), speller)
+    if not typed.column.has_order:
+        raise RulewoodError(
+            f"{speller.where(name)} cannot be the time: it must hold dates or numbers, "
+            f"or be given an order with {option('types')}"
+        )
+    values = typed.values.astype(np.float64)
+    _check_complete(values, name, "time", speller)
+    return values
+
+
+def _check_complete(values: Floats, name: str, role: str, speller: Speller) -> None:
+    if len(gaps := np.flatnonzero(np.isnan(values))):
+        raise RulewoodError(
+            f"{speller.where(name)}: {speller.place(gaps[0])}: the {role} is missing, "
+            "so the row has no fold"
+        )

@@ -1,0 +1,181 @@
+"""Data for prediction: columns are found and encoded as the model's schema says."""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulewood.arrays import Floats
+from rulewood.errors import RulewoodError
+from rulewood.notes import counted, note
+from rulewood.tables import targets
+from rulewood.tables.columns import Coded, Numbers
+from rulewood.tables.deciding import booleans, note_strays
+from rulewood.tables.files import open_data
+from rulewood.tables.frames import WEIGHT, Data, Frame
+from rulewood.tables.layout import Expected
+from rulewood.tables.options import Reading, option
+from rulewood.tables.schema import Column, Label, Schema
+from rulewood.tables.spelling import Speller
+from rulewood.tables.table import Cells
+from rulewood.tables.words import Finder, in_order, listed, shown, tidy
+
+
+class Truth(NamedTuple):
+    """What really happened in each row."""
+
+    # A position in `classes` or a number; NaN where it is missing.
+    target: Floats
+    weights: Floats
+    # The schema's classes, then the labels that the model never saw.
+    classes: tuple[Label, ...]
+
+
+class Source:
+    """A table opened for one model."""
+
+    def __init__(self, frame: Frame, schema: Schema, reading: Reading) -> None:
+        self.frame = frame
+        self.name = frame.origin.name
+        self._schema = schema
+        self._speller = Speller(frame, reading, schema.na_values)
+        # Without names: where the target is, if the table has it.
+        self._target: int | None = None
+        extra = len(frame.names) - len(schema.inputs)
+        if not frame.named and extra == 1:
+            before = schema.target_position
+            self._target = len(schema.inputs) if before is None else before
+        elif not frame.named and extra and frame.height:
+            raise RulewoodError(
+                f"{self.name} has {counted(len(frame.names), 'column')} and no names, "
+                f"but the model expects {len(schema.inputs):,}"
+            )
+
+    def __len__(self) -> int:
+        return self.frame.height
+
+    def cells(self, used: Sequence[int]) -> Cells:
+        """Encode the schema's columns at these positions."""
+        columns = [self._schema.columns[at] for at in used]
+        slots = np.full(len(self._schema.columns), -1, dtype=np.int64)
+        if not self.frame.names and not len(self):  # an empty list of rows
+            slots[list(used)] = 0
+            return Cells(np.empty((1, 0)), slots)
+        positions = self._positions([column.name for column in columns])
+        matrix = self.frame.matrix
+        is_numeric = matrix is not None and all(column.kind == "number" for column in columns)
+        if matrix is not None and is_numeric and not self._speller.markers:
+            slots[list(used)] = positions
+            return Cells(np.require(matrix, np.float64, "A"), slots)
+        slots[list(used)] = range(len(used))
+        values = np.empty((len(used), len(self)))
+        unseen = []
+        for cells, column, raw in zip(values, columns, self.frame.columns(positions), strict=True):
+            cells[:], new = self._encode(column, targets.flat(raw, column.name, self._speller))
+            if new:
+                labels = listed([shown(label) for label in in_order(new)], most=3)
+                unseen.append(f"{counted(sum(new.values()), 'cell')} of {column.name!r} ({labels})")
+        if unseen:
+            note(f"{self.name}: levels not seen in training count as missing: {listed(unseen)}")
+        return Cells(values, slots)
+
+    def truth(self, weights: Any = None) -> Truth:
+        """The target and the weight of every row."""
+        column, speller = self._schema.target, self._speller
+        position = self.frame.finder.find(column.name) if self.frame.named else self._target
+        if position is None:
+            raise RulewoodError(f"{self.name}: the target column {column.name!r} is absent")
+        raw = targets.flat(self.frame.column(position), column.name, speller)
+        if column.levels:
+            raw = self._as_labels(column, raw)
+            found, new = self._match(column.levels, raw)
+            # Spellings of one new label are one class.
+            added = in_order({tidy(it) if isinstance(it, str) else it for it in new})
+            classes = (*column.levels, *added)
+            target = raw.spread(self._match(classes, raw)[0] if new else found)
+        else:
+            classes, target = (), self._encode(column, raw)[0].astype(np.float64)
+            targets.check_finite(target, column.name, speller)
+        return Truth(target, targets.row_weights(weights, speller), classes)
+
+    def _positions(self, names: list[str]) -> list[int]:
+        frame, inputs = self.frame, self._schema.inputs
+        if not frame.named:
+            order = {name: at for at, name in enumerate(inputs)}
+            target = len(inputs) if self._target is None else self._target
+            return [order[name] + (order[name] >= target) for name in names]
+        found = [frame.finder.find(name) for name in names]
+        # A column that has another input's exact name does not stand in for this one.
+        others = {*inputs, self._schema.target.name, WEIGHT}
+        absent = [
+            repr(name)
+            for name, at in zip(names, found, strict=True)
+            if at is None or (frame.names[at] != name and frame.names[at] in others)
+        ]
+        if absent:
+            hint = f"; check {option('header')}" if len(absent) == len(names) > 1 else ""
+            raise RulewoodError(
+                f"{self.name}: the model needs the {'column' if len(absent) == 1 else 'columns'} "
+                f"{listed(absent)}, but the table has {listed(list(map(repr, frame.names)))}"
+                f"{hint if frame.origin.untyped else ''}"
+            )
+        return [at for at in found if at is not None]
+
+    def _encode(
+        self, column: Column, raw: Numbers | Coded
+    ) -> tuple[NDArray[Any], dict[Label, int]]:
+        """A column's cells, and how many have each level that the model never saw."""
+        speller = self._speller
+        if isinstance(raw, Numbers) and column.kind in (raw.kind, "number"):
+            if raw.kind == "date" != column.kind:
+                raise RulewoodError(f"{speller.where(column.name)} should hold numbers, not dates")
+            return speller.unmarked(raw).values, {}
+        if isinstance(raw, Numbers) and column.kind == "date":
+            if not self.frame.named or np.isnan(raw.values).all():
+                return raw.values, {}
+            raise RulewoodError(f"{speller.where(column.name)} should hold dates, not numbers")
+        coded = raw.coded() if isinstance(raw, Numbers) else raw
+        if column.kind in ("category", "ordered"):
+            found, new = self._match(column.levels, coded)
+            return coded.spread(found), new
+        text = speller.text(coded)
+        if column.kind == "boolean":
+            values = booleans(text)
+        else:
+            parse = speller.numbers if column.kind == "number" else speller.dates
+            values = parse(column.name, text, column)[1]
+        note_strays(column.name, text, values, column.kind, speller)
+        return coded.spread(values), {}
+
+    def _as_labels(self, column: Column, raw: Numbers | Coded) -> Coded:
+        """The target's cells; as numbers if the classes are, so that 1,0 and 1 are one class."""
+        if isinstance(raw, Coded) and all(type(level) in (int, float) for level in column.levels):
+            text = self._speller.text(raw)
+            values = self._speller.numbers(column.name, text, column)[1]
+            if not text.unread(values) and not (abs(values) >= 2**53).any():
+                raw = Numbers(raw.spread(values), whole=not (values % 1 > 0).any())
+        return raw.coded() if isinstance(raw, Numbers) else raw
+
+    def _match(self, levels: Sequence[Label], coded: Coded) -> tuple[list[float], dict[Label, int]]:
+        """Each label's position among the levels, and the count of each label that has none."""
+        finder = Finder(levels)
+        found = [finder.find(label) for label in coded.labels]
+        new = {}
+        if None in found:
+            for label, at, count in zip(coded.labels, found, coded.counts().tolist(), strict=True):
+                if at is None and count and not self._speller.is_missing(label):
+                    new[label] = count
+        return [math.nan if at is None else at for at in found], new
+
+
+def load(
+    data: Data | Source,
+    schema: Schema,
+    reading: Reading = Reading(),  # noqa: B008 (frozen)
+) -> Source:
+    """Open data for a model with this schema, once."""
+    if isinstance(data, Source):
+        return data
+    return Source(open_data(data, reading, Expected(schema=schema)), schema, reading)

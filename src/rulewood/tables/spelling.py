@@ -1,0 +1,247 @@
+"""Reading a text column as numbers or dates, with what the rest of its table shows."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from rulewood.arrays import Floats, Ints
+from rulewood.errors import RulewoodError
+from rulewood.tables import dates, numerals
+from rulewood.tables.columns import Coded, Numbers
+from rulewood.tables.dates import Moment
+from rulewood.tables.frames import Frame
+from rulewood.tables.numerals import Numeral
+from rulewood.tables.options import Reading, option
+from rulewood.tables.schema import Column, DateOrder, DecimalMark
+from rulewood.tables.words import MISSING, MISSING_NUMBER, fold, listed, meaning, shown, tidy
+
+# Other columns are asked for their habits through at most this many distinct values each.
+WITNESSES = 2_000
+
+Parsed = TypeVar("Parsed")
+
+
+class Text:
+    """The distinct values of a column, each parsed at most once."""
+
+    def __init__(self, coded: Coded, own_markers: frozenset[object]) -> None:
+        self.coded = coded
+        self._own_markers = own_markers
+
+    @cached_property
+    def texts(self) -> list[str]:
+        """Each label as tidy text; empty if the user calls it missing."""
+        texts = [tidy(str(label)) for label in self.coded.labels]
+        if self._own_markers:
+            return ["" if meaning(text) in self._own_markers else text for text in texts]
+        return texts
+
+    @cached_property
+    def known(self) -> list[int]:
+        """The labels that are not markers of a missing number or date."""
+        return [at for at, text in enumerate(self.texts) if text.lower() not in MISSING_NUMBER]
+
+    @cached_property
+    def counts(self) -> Ints:
+        return self.coded.counts()
+
+    @cached_property
+    def plain(self) -> Floats | None:
+        """Each label's value, if all the known ones are plain numbers."""
+        found = numerals.plain([self.texts[at] for at in self.known])
+        if found is None:
+            return None
+        values = np.full(len(self.texts), np.nan)
+        values[self.known] = found
+        return values
+
+    @cached_property
+    def numerals(self) -> dict[int, Numeral]:
+        found = self._parsed(numerals.parse)
+        for at, label in enumerate(self.coded.labels):
+            if type(label) is float and at in found:  # a real number among text has no spelling
+                found[at] = Numeral(label, label)
+        return found
+
+    @cached_property
+    def moments(self) -> dict[int, Moment]:
+        return self._parsed(dates.parse)
+
+    def _parsed(self, parse: Callable[[str], Parsed | None]) -> dict[int, Parsed]:
+        return {at: found for at in self.known if (found := parse(self.texts[at])) is not None}
+
+    @cached_property
+    def unit(self) -> str:
+        """The commonest unit or sign; letters count only if most of the numbers have them."""
+        units = Counter(numeral.unit.strip() for numeral in self.numerals.values())
+        marked = sorted(unit for unit in units if unit)
+        best = max(marked, key=units.__getitem__, default="")
+        return best if numerals.is_sign(best) or 2 * units[best] > units.total() else ""
+
+    def numerals_in(self, unit: str) -> dict[int, Numeral]:
+        """The numbers that are bare or in this unit."""
+        return {
+            at: found for at, found in self.numerals.items() if found.unit.strip() in ("", unit)
+        }
+
+    def unread(self, values: Floats) -> list[int]:
+        """The labels that some cell has, that mean something, and that got no value."""
+        if not np.isnan(values).any():
+            return []
+        return [at for at in self.known if math.isnan(values[at]) and self.counts[at]]
+
+
+@dataclass
+class Speller:
+    """Settles ambiguous cells: by an option, else the column, the table, or the training data."""
+
+    frame: Frame
+    reading: Reading
+    na_values: Sequence[str] = ()
+    # Where each row lies in the frame, if some have been left out.
+    rows: Ints | None = None
+
+    def __post_init__(self) -> None:
+        self.na_values = (*self.na_values, *map(str, self.reading.na_values or ()))
+        self.markers = frozenset(map(meaning, self.na_values))
+
+    def text(self, coded: Coded) -> Text:
+        return Text(coded, self.markers)
+
+    def is_missing(self, label: object) -> bool:
+        """Whether a label that is none of a column's levels marks a missing value."""
+        if isinstance(label, str) and (fold(label) in MISSING or tidy(label) == "NA"):
+            return True
+        return bool(self.markers) and meaning(label) in self.markers
+
+    def unmarked(self, raw: Numbers) -> Numbers:
+        """The numbers, with NaN for those that the user calls missing."""
+        if not self.markers or raw.kind != "number":
+            return raw
+        marked = np.isin(raw.values, [mark for mark in self.markers if type(mark) in (int, float)])
+        return (
+            Numbers(np.where(marked, np.nan, raw.values), whole=raw.whole) if marked.any() else raw
+        )
+
+    def numbers(
+        self, name: str, text: Text, trained: Column | None = None
+    ) -> tuple[Column, Floats]:
+        """The column as numbers, and each label's value."""
+        if self.reading.decimal != "," and text.plain is not None:
+            return Column(name, "number"), text.plain
+        unit = (trained and trained.unit) or text.unit
+        found = text.numerals_in(unit)
+        decimal = self.reading.decimal or numerals.proven_mark(found.values())
+        if not decimal and (doubts := [at for at in found if found[at].is_ambiguous]):
+            decimal = self._settle_decimal(name, text, doubts, trained)
+        values = np.full(len(text.texts), np.nan)
+        values[list(found)] = [numeral.value(decimal or ".") for numeral in found.values()]
+        return Column(name, "number", decimal=decimal or ".", unit=unit), values
+
+    def _settle_decimal(
+        self, name: str, text: Text, doubts: list[int], trained: Column | None
+    ) -> DecimalMark:
+        if decimal := self.table_decimal or (trained and trained.decimal):
+            return decimal
+        separator = self.frame.origin.separator
+        has_comma = any("," in text.texts[at] for at in doubts)
+        if separator == "," or not (has_comma or separator == ";"):
+            return "."
+        raise RulewoodError(
+            f"{self.where(name)}: {self.cells(text, doubts, most=1)} could have a decimal mark or "
+            f"a thousands separator; set {option('decimal')} to '.' or ','"
+        )
+
+    def dates(self, name: str, text: Text, trained: Column | None = None) -> tuple[Column, Floats]:
+        """The column as dates, and each label's value."""
+        open_cells = {at: moment for at, moment in text.moments.items() if moment.has_order}
+        order = self._settle_order(name, text, open_cells, trained) if open_cells else None
+        values = np.full(len(text.texts), np.nan)
+        values[list(text.moments)] = [moment.value(order) for moment in text.moments.values()]
+        if misfits := [at for at in open_cells if math.isnan(values[at])]:
+            raise RulewoodError(
+                f"{self.where(name)}: {self.cells(text, misfits, most=1)} is not a date in the "
+                f"order {order}; write all dates one way, or set {option('dates')}"
+            )
+        return Column(name, "date", dates=order), values
+
+    def _settle_order(
+        self, name: str, text: Text, cells: dict[int, Moment], trained: Column | None
+    ) -> DateOrder:
+        if self.reading.dates:
+            return self.reading.dates
+        moments = list(cells.values())
+        orders = dates.likely_orders(moments)
+        if trained and trained.dates in dates.fitting_orders(moments):
+            # Only the file's own proof of another order outweighs the training data's.
+            proven = self.table_dates
+            is_rival = proven in orders and "ymd" not in (proven, trained.dates)
+            return proven if proven and is_rival else trained.dates
+        if len(orders) > 1 and self.table_dates in orders:
+            return self.table_dates
+        doubts = [at for at in cells if len({cells[at].value(order) for order in orders}) > 1]
+        if not doubts:
+            return orders[0]
+        raise RulewoodError(
+            f"{self.where(name)}: the order of day, month and year is not clear in "
+            f"{self.cells(text, doubts, most=1)}; set {option('dates')} to "
+            + " or ".join(map(repr, orders))
+        )
+
+    @cached_property
+    def _witnesses(self) -> list[Text]:
+        """Each text column of the table, by an even sample of its distinct values."""
+        samples = (
+            sorted(map(str, raw.labels))[:: 1 + len(raw.labels) // WITNESSES]
+            for raw in self.frame.columns(range(len(self.frame.names)))
+            if isinstance(raw, Coded) and not raw.declared
+        )
+        return [self.text(Coded(np.arange(len(labels)), labels)) for labels in samples]
+
+    @cached_property
+    def _number_witnesses(self) -> list[Text]:
+        return [text for text in self._witnesses if 2 * len(text.numerals) > len(text.known)]
+
+    @cached_property
+    def table_decimal(self) -> DecimalMark | None:
+        """The decimal mark of the table's other numbers, if they agree."""
+        marks = {numerals.proven_mark(text.numerals.values()) for text in self._number_witnesses}
+        proven = (marks | {self.frame.origin.decimal}) - {None}
+        return proven.pop() if len(proven) == 1 else None
+
+    @cached_property
+    def table_dates(self) -> DateOrder | None:
+        """The order of the table's other dates, if they agree."""
+        likely = (
+            dates.likely_orders([moment for moment in text.moments.values() if moment.has_order])
+            for text in self._witnesses
+            if 2 * len(text.moments) > len(text.known)
+        )
+        proven = {orders[0] for orders in likely if len(orders) == 1}
+        return proven.pop() if len(proven) == 1 else None
+
+    @cached_property
+    def has_na_numbers(self) -> bool:
+        """Whether the table writes NA for a missing number."""
+        return self.frame.origin.has_na_numbers or any(
+            "NA" in text.texts for text in self._number_witnesses
+        )
+
+    def where(self, name: str) -> str:
+        return f"{self.frame.origin.name}: column {name!r}"
+
+    def place(self, row: int) -> str:
+        return self.frame.place(row if self.rows is None else int(self.rows[row]))
+
+    def cells(self, text: Text, labels: Sequence[int], most: int = 5) -> str:
+        """The first cells that have these labels, each with its place."""
+        rows = np.flatnonzero(np.isin(text.coded.codes, labels))
+        codes, firsts = np.unique(text.coded.codes[rows], return_index=True)
+        earliest = sorted(zip(rows[firsts].tolist(), codes.tolist(), strict=True))
+        named = [f"{shown(text.texts[code])} ({self.place(row)})" for row, code in earliest[:most]]
+        return named[0] if most == 1 else listed(named + [""] * (len(earliest) - most), most)

@@ -1,0 +1,115 @@
+"""Text cells as words: padding, letter case, markers of a missing value, and the order of levels."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+from rulewood.tables.schema import Label
+
+# Missing wherever they stand. All are in the form that `fold` gives.
+MISSING = frozenset(
+    {"", "?", "n/a", "n.a.", "null", "nan", "<na>", "\\n"}
+    | {"#n/a", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+# Among numbers, dates or booleans these are missing too; among words they may be real levels.
+MISSING_NUMBER = MISSING | {"na", "none", "nat", "-", "--", "\u2013", "\u2014", ".", "..", "..."}
+TRUTHS = {"false": False, "true": True}
+
+_INVISIBLE = re.compile("[\x00\u200b\ufeff]")
+
+
+def tidy(text: str) -> str:
+    """A cell without padding or invisible differences.
+
+    >>> tidy(" New\\u00a0 York ")
+    'New York'
+    """
+    if not (text.isascii() and text.isprintable()):
+        text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text))
+    return " ".join(text.split())
+
+
+def fold(text: str) -> str:
+    """What is left of a text when padding, letter case and letter width are set aside."""
+    text = tidy(text)
+    return text.lower() if text.isascii() else unicodedata.normalize("NFKC", text).casefold()
+
+
+def meaning(label: object) -> object:
+    """A key that is equal for two spellings of one value.
+
+    >>> meaning(" TRUE") == meaning(True), meaning("007") == meaning(7.0)
+    (True, True)
+    """
+    if not isinstance(label, str):
+        return label
+    text = fold(label)
+    for number in (int, float) if text[-1:].isdigit() and "_" not in text else ():
+        with suppress(ValueError):
+            return number(text)
+    return TRUTHS.get(text, text)
+
+
+def in_order(labels: Iterable[Label]) -> list[Label]:
+    """Levels sorted: by value if all are numbers, and otherwise as text.
+
+    >>> in_order(["10", "9"]), in_order(["b", 1, "a"])
+    (['9', '10'], [1, 'a', 'b'])
+    """
+    levels = sorted(labels, key=str)
+    if any(isinstance(meaning(level), str) for level in levels):
+        return levels
+    return sorted(levels, key=meaning)  # type: ignore[arg-type]
+
+
+class Finder:
+    """Finds a label's position: as it is written, or else by its meaning if that fits only one."""
+
+    def __init__(self, labels: Sequence[object]) -> None:
+        self._exact = {label: position for position, label in enumerate(labels)}
+        self._loose: dict[object, int | None] | None = None
+
+    def find(self, label: object) -> int | None:
+        if label in self._exact:
+            return self._exact[label]
+        if isinstance(label, str) and tidy(label) in self._exact:
+            return self._exact[tidy(label)]
+        if self._loose is None:
+            loose: dict[object, int | None] = {}
+            for known, position in self._exact.items():
+                key = meaning(known)
+                loose[key] = None if key in loose else position
+            self._loose = loose
+        return self._loose.get(meaning(label))
+
+
+def distinct_names(names: Iterable[str]) -> list[str]:
+    """Column names without padding, blanks or repeats.
+
+    >>> distinct_names([" a", "", "a", "a_2"])
+    ['a', 'x1', 'a_3', 'a_2']
+    """
+    given = [tidy(name) or f"x{position}" for position, name in enumerate(names)]
+    taken = set(given)
+    repeats: dict[str, int] = {}
+    for position, name in enumerate(given):
+        if name in repeats:
+            while given[position] in taken:
+                repeats[name] += 1
+                given[position] = f"{name}_{repeats[name]}"
+            taken.add(given[position])
+        repeats.setdefault(name, 1)
+    return given
+
+
+def listed(items: Sequence[str], most: int = 5) -> str:
+    """The first few of some items, for a message."""
+    more = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + more
+
+
+def shown(value: object) -> str:
+    """A value quoted on one short line, for a message."""
+    text = repr(value)
+    return text if len(text) <= 50 else f"{text[:46]}...{text[0]}"

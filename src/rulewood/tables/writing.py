@@ -1,0 +1,124 @@
+"""Predictions written to a file or to standard output."""
+
+import gzip
+import os
+import sys
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import polars as pl
+from numpy.typing import NDArray
+
+from rulewood.atomic import replacing
+from rulewood.errors import RulewoodError
+from rulewood.tables.frames import WEIGHT
+from rulewood.tables.source import Source
+from rulewood.tables.words import distinct_names
+
+SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767
+OTHER_FORMATS = (".xls", ".xlsm", ".xlsb", ".ods", ".arff", ".json")
+
+# A spreadsheet takes text that starts so for a formula, unless it is only a number or a sign.
+_FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_HARMLESS = r"^ *([-+]+|[-+][$€£]?[\d., ]+([eE][-+]?\d+)? ?[%€]?|[-+]inf) *$"
+
+
+def write_predictions(
+    columns: Mapping[str, NDArray[Any]],
+    path: str | os.PathLike[str] | None,
+    source: Source,
+    keep: Sequence[str] | bool = False,
+) -> None:
+    """Write the kept input columns and then these, in the format that the path's ending names."""
+    table = _join(columns, source, keep)
+    if path is None or path == "-":
+        sys.stdout.write(_as_csv(table, ","))
+        return
+    name = Path(path).name.lower()
+    ending = Path(name.removesuffix(".gz")).suffix
+    if ending in OTHER_FORMATS or (name.endswith(".gz") and ending in (".parquet", ".xlsx")):
+        raise RulewoodError(
+            f"{path}: predictions are written as .csv, .tsv, .gz, .parquet or .xlsx"
+        )
+    with replacing(path) as stream:
+        if ending == ".parquet":
+            table.write_parquet(stream)
+        elif ending == ".xlsx":
+            _write_sheet(table, stream, str(path))
+        else:
+            text = _as_csv(table, "\t" if ending == ".tsv" else ",").encode()
+            stream.write(gzip.compress(text, 6, mtime=0) if name.endswith(".gz") else text)
+
+
+def _join(
+    columns: Mapping[str, NDArray[Any]], source: Source, keep: Sequence[str] | bool
+) -> pl.DataFrame:
+    frame = source.frame
+    if keep is True:
+        positions = [at for at, name in enumerate(frame.names) if name != WEIGHT]
+    else:
+        wanted = [keep] if isinstance(keep, str) else keep or ()
+        positions = list(dict.fromkeys(frame.position(name, "keep") for name in wanted))
+    kept = frame.written(positions) if positions else []
+    made = [
+        pl.Series(values.tolist() if values.dtype == object else values, strict=False)
+        for values in columns.values()
+    ]
+    # On a clash the predictions keep their names, since a script will look for those.
+    names = distinct_names([*columns, *(column.name for column in kept)])[len(columns) :]
+    return pl.DataFrame(dict(zip([*names, *columns], [*kept, *made], strict=True)))
+
+
+def _flat(table: pl.DataFrame) -> pl.DataFrame:
+    """The table with text in place of the types that a CSV file or a sheet lacks."""
+
+    def flatten(column: pl.Series) -> pl.Series:
+        if isinstance(column.dtype, pl.Enum | pl.Categorical):
+            return column.cast(pl.String)
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
+            texts = [None if cell is None else str(cell) for cell in column.to_list()]
+            return pl.Series(column.name, texts, dtype=pl.String)
+        return column
+
+    return pl.DataFrame([flatten(column) for column in table])
+
+
+def _guarded(texts: pl.Expr) -> pl.Expr:
+    is_formula = texts.str.contains(_FORMULA) & ~texts.str.contains(_HARMLESS)
+    return pl.when(is_formula).then("'" + texts).otherwise(texts).name.keep()
+
+
+def _as_csv(table: pl.DataFrame, separator: str) -> str:
+    names = pl.DataFrame({"name": table.columns}).select(_guarded(pl.col("name"))).to_series()
+    table = _flat(table).with_columns(_guarded(pl.col(pl.String)))
+    table.columns = distinct_names(names)
+    return table.write_csv(separator=separator)
+
+
+def _write_sheet(table: pl.DataFrame, stream: BinaryIO, name: str) -> None:
+    import xlsxwriter
+
+    table = _flat(table)
+    longest = max(
+        (it.str.len_chars().max() or 0 for it in table if it.dtype == pl.String), default=0
+    )
+    if table.height >= SHEET_ROWS or table.width > SHEET_COLUMNS or longest > SHEET_CELL:  # type: ignore[operator]
+        raise RulewoodError(
+            f"{name}: a sheet holds at most {SHEET_ROWS - 1:,} rows, {SHEET_COLUMNS:,} columns and "
+            f"{SHEET_CELL:,} characters a cell; write .csv or .parquet"
+        )
+    options = {"constant_memory": True, "nan_inf_to_errors": True, "remove_timezone": True}
+    with xlsxwriter.Workbook(stream, options) as book:
+        sheet = book.add_worksheet("predictions")
+        spellings = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
+        styles = {kind: book.add_format({"num_format": it}) for kind, it in spellings.items()}
+        formats = [styles.get(dtype.base_type()) for dtype in table.dtypes]  # type: ignore[arg-type]
+        for at, title in enumerate(table.columns):
+            sheet.write_string(0, at, title)
+        for row, cells in enumerate(table.iter_rows(), start=1):
+            for at, cell in enumerate(cells):
+                if isinstance(cell, str) or (isinstance(cell, int) and abs(cell) >= 10**15):
+                    sheet.write_string(row, at, str(cell))  # `write` would make formulas and links
+                elif cell is not None and cell == cell:
+                    sheet.write(row, at, cell, formats[at])
