@@ -1,11 +1,14 @@
-"""CSV and its relatives. Python's reader finds the layout; Polars reads a long, regular body."""
+"""CSV and its relatives. This reader takes any layout, a row at a time."""
 
 import csv
 import io
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from itertools import islice
+from pathlib import Path
+from typing import BinaryIO
 
 import polars as pl
 
@@ -13,8 +16,8 @@ from rulewood.errors import RulewoodError
 from rulewood.notes import counted
 from rulewood.tables import layout
 from rulewood.tables.frames import Origin, PolarsFrame
-from rulewood.tables.layout import SAMPLE_ROWS, Expected, Layout, Row
-from rulewood.tables.options import Reading, option
+from rulewood.tables.layout import SAMPLE_ROWS, Layout, Row
+from rulewood.tables.options import Expected, Reading, option
 from rulewood.tables.words import shown
 
 # On a tie the earlier wins, since commas also stand inside numbers and text.
@@ -22,24 +25,39 @@ SEPARATORS = "\t;|,"
 LONGEST_CELL = 2**31 - 1
 
 _NAMED_SEPARATORS = {"tab": "\t", "\\t": "\t", "space": " "}
-_SEPARATOR_LINE = re.compile(rb'"?sep=([ -~\t])"?[,;\t]*[\r\n]', re.IGNORECASE)
+_SEPARATOR_LINE = re.compile(r'"?sep=([ -~\t])"?[,;\t]*\n', re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Beginning:
+    """What the first rows of a file show, and the rows that follow them."""
+
+    separator: str
+    head: list[Row]
+    layout: Layout
+    rest: Iterator[Row]
 
 
 def read_delimited(data: bytes, name: str, reading: Reading, expected: Expected) -> PolarsFrame:
     """A table from UTF-8 text."""
+    start = begin(data, name, reading, expected)
+    start.layout.report()
+    body = layout.data_rows([*start.head, *start.rest], start.layout, name)
+    origin = Origin(name, [row.line for row in body], untyped=True, separator=start.separator)
+    return grid_frame(body, start.layout, _check_widths(body, start.layout, name), origin, expected)
+
+
+def begin(source: bytes | Path, name: str, reading: Reading, expected: Expected) -> Beginning:
     csv.field_size_limit(LONGEST_CELL)
-    hint = _SEPARATOR_LINE.match(data)
+    hint = _SEPARATOR_LINE.fullmatch(next(_lines(source, 0), ""))
     skip = max(reading.skip_rows or 0, bool(hint))
-    separator = reading.separator or (hint[1].decode() if hint else _find_separator(data, skip))
+    separator = reading.separator or (hint[1] if hint else _find_separator(source, skip))
     separator = _NAMED_SEPARATORS.get(separator, separator)
     if len(separator) != 1 or separator in '"\r\n':
         raise RulewoodError(f"separator must be one character or 'tab', not {shown(separator)}")
-    rows = _rows(data, separator, skip, name)
+    rows = _rows(source, separator, skip, name)
     head = list(islice(rows, SAMPLE_ROWS))
-    found = layout.find_layout(head, name, reading, expected)
-    body = layout.data_rows([*head, *rows], found, name)
-    origin = Origin(name, [row.line for row in body], untyped=True, separator=separator)
-    return grid_frame(body, found, _check_widths(body, found, name), origin, expected)
+    return Beginning(separator, head, layout.find_layout(head, name, reading, expected), rows)
 
 
 def grid_frame(
@@ -60,14 +78,18 @@ def grid_frame(
     return PolarsFrame(pl.DataFrame(cells), origin, named=found.header is not None)
 
 
-def _lines(data: bytes, skip: int) -> Iterator[str]:
-    text = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8", errors="replace", newline=None)
-    return islice(text, skip, None)
+def stream(source: bytes | Path) -> BinaryIO:
+    return source.open("rb") if isinstance(source, Path) else io.BytesIO(source)
 
 
-def _find_separator(data: bytes, skip: int) -> str:
+def _lines(source: bytes | Path, skip: int) -> Iterator[str]:
+    with io.TextIOWrapper(stream(source), encoding="utf-8-sig", errors="replace") as text:
+        yield from islice(text, skip, None)
+
+
+def _find_separator(source: bytes | Path, skip: int) -> str:
     """The separator that gives the most rows the same number of fields, above one."""
-    lines = list(islice(filter(str.strip, _lines(data, skip)), layout.HEADER_ROWS))
+    lines = list(islice(filter(str.strip, _lines(source, skip)), layout.HEADER_ROWS))
 
     def evenness(separator: str) -> float:
         rows = list(csv.reader(lines, delimiter=separator, skipinitialspace=True))
@@ -80,11 +102,11 @@ def _find_separator(data: bytes, skip: int) -> str:
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
-def _rows(data: bytes, separator: str, skip: int, name: str) -> Iterator[Row]:
+def _rows(source: bytes | Path, separator: str, skip: int, name: str) -> Iterator[Row]:
     record: list[str] = []
 
     def remembered() -> Iterator[str]:
-        for line in _lines(data, skip):
+        for line in _lines(source, skip):
             record.append(line)
             yield line
         record.append("\n")  # an open quote in the last line takes this in, and so shows itself

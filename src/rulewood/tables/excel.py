@@ -9,8 +9,7 @@ from rulewood.notes import note
 from rulewood.tables import layout
 from rulewood.tables.delimited import grid_frame
 from rulewood.tables.frames import Origin, PolarsFrame
-from rulewood.tables.layout import Expected, Row
-from rulewood.tables.options import Reading, option
+from rulewood.tables.options import Expected, Reading, option
 from rulewood.tables.words import Finder
 
 if TYPE_CHECKING:
@@ -29,11 +28,10 @@ def read_excel(data: bytes, name: str, reading: Reading, expected: Expected) -> 
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise RulewoodError(f"{name}: not a workbook that can be read: {cause}") from None
-    rows: list[Row] = []
-    for line, texts in enumerate(cells.iter_rows(), start=1):
-        if line > (reading.skip_rows or 0) and any(map(str.strip, texts)):
-            rows.append(Row(line, texts, after_blank=bool(rows) and rows[-1].line < line - 1))
+    rows = layout.filled_rows(cells.iter_rows())
+    rows = [row for row in rows if row.line > (reading.skip_rows or 0)]
     found = layout.find_layout(rows, name, reading, expected)
+    found.report()
     body = layout.data_rows(rows, found, name)
     origin = Origin(name, [row.line for row in body], line_word="row", untyped=True)
     return grid_frame(body, found, cells.width, origin, expected)
@@ -57,9 +55,7 @@ def _choose_sheet(book: "ExcelReader", name: str, asked: str | None) -> int:
         if sizes[at] >= COVER_ROWS:
             break
     chosen = max(sizes, key=sizes.__getitem__)
-    note(
-        f"{name}: read the sheet {titles[chosen]!r} of {len(titles)}; {option('sheet')} picks another"
-    )
+    note(f"{name}: read the sheet {titles[chosen]!r}; {option('sheet')} picks another")
     return chosen
 
 

@@ -13,14 +13,13 @@ import polars as pl
 
 from rulewood.errors import RulewoodError
 from rulewood.notes import note
-from rulewood.tables import c45
+from rulewood.tables import bulk, c45
 from rulewood.tables.arff import read_arff
 from rulewood.tables.delimited import read_delimited
 from rulewood.tables.encodings import as_utf8
 from rulewood.tables.excel import read_excel
 from rulewood.tables.frames import Frame, Origin, PolarsFrame, as_frame
-from rulewood.tables.layout import Expected
-from rulewood.tables.options import Reading
+from rulewood.tables.options import Expected, Reading
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARFF = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
@@ -44,7 +43,23 @@ def open_file(path: str | os.PathLike[str], reading: Reading, expected: Expected
         if rows != name or c45.declares_attributes(declarations):
             return c45.read_c45(declarations, names, _text(rows, reading), rows)
         note(f"{names}: not in C4.5's format, so {rows} is read by itself")
-    return _read(_bytes(name), name, reading, expected)
+    frame = None
+    if not reading.encoding and _is_long_text(name):
+        # Read where it lies, since a copy in memory takes half as long as parsing it.
+        frame = bulk.read_bulk(Path(name).resolve(), name, reading, expected)
+    return frame or _read(_bytes(name), name, reading, expected)
+
+
+def _is_long_text(name: str) -> bool:
+    try:
+        if not Path(name).is_file() or Path(name).stat().st_size < bulk.LONG:
+            return False
+        with Path(name).open("rb") as opened:
+            head = opened.read(bulk.LONG)
+    except OSError:
+        return False
+    is_other = head.startswith((_GZIP, _PARQUET, *_WORKBOOKS)) or _ARFF.match(head)
+    return not (is_other or b"\0" in head or name.lower().endswith((".arff", ".parquet")))
 
 
 def _read(data: bytes, name: str, reading: Reading, expected: Expected) -> PolarsFrame:
@@ -62,7 +77,8 @@ def _read(data: bytes, name: str, reading: Reading, expected: Expected) -> Polar
     data = as_utf8(data, name, reading.encoding)
     if ending == ".arff" or _ARFF.match(data):
         return read_arff(data.decode(), name)
-    return read_delimited(data, name, reading, expected)
+    frame = bulk.read_bulk(data, name, reading, expected) if len(data) >= bulk.LONG else None
+    return frame or read_delimited(data, name, reading, expected)
 
 
 def _c45_files(path: Path) -> tuple[Path, Path] | None:

@@ -12,9 +12,17 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulewood.errors import RulewoodError, suggest
-from rulewood.tables.columns import Coded, Raw, from_pandas, from_polars, from_values, library
+from rulewood.tables.columns import (
+    FEW_ROWS,
+    Coded,
+    Raw,
+    from_pandas,
+    from_polars,
+    from_values,
+    library,
+)
 from rulewood.tables.schema import MAX_COLUMNS, DecimalMark
-from rulewood.tables.words import Finder, distinct_names
+from rulewood.tables.words import MISSING_NUMBER, Finder, distinct_names, fold
 
 # The column that carries an ARFF file's row weights.
 WEIGHT = "__weight__"
@@ -69,6 +77,10 @@ class Frame(ABC):
     def column(self, position: int) -> Raw:
         return next(self.columns([position]))
 
+    def may_spell_values(self) -> Sequence[int]:
+        """The columns that could hold numbers or dates as text."""
+        return range(len(self.names))
+
     def written(self, positions: Sequence[int]) -> list[pl.Series]:
         """Columns as the user wrote them."""
         return [pl.Series(self.names[at], self._cells(at), strict=False) for at in positions]
@@ -117,6 +129,17 @@ class PolarsFrame(Frame):
             is_ordered = position in self._ordered and isinstance(raw, Coded)
             yield replace(raw, declared="ordered") if is_ordered else raw  # type: ignore[call-arg]
 
+    def may_spell_values(self) -> Sequence[int]:
+        if self.height <= FEW_ROWS:
+            return super().may_spell_values()
+        glance = self.data.gather_every(self.height // FEW_ROWS)
+        return [
+            position
+            for position, cells in enumerate(glance)
+            if cells.dtype in (pl.String, pl.Categorical)
+            and not _are_wordy(cells.drop_nulls().to_list())
+        ]
+
     def written(self, positions: Sequence[int]) -> list[pl.Series]:
         data = self.origin.as_text() if self.origin.as_text else self.data
         return [data.to_series(position).alias(self.names[position]) for position in positions]
@@ -158,6 +181,11 @@ class ListFrame(Frame):
 
     def _cells(self, position: int) -> Any:
         return list(self._columns[position])
+
+
+def _are_wordy(cells: list[str]) -> bool:
+    known = [cell for cell in set(cells) if fold(cell) not in MISSING_NUMBER]
+    return bool(known) and not any(character.isdigit() for cell in known for character in cell)
 
 
 @lru_cache(maxsize=8)

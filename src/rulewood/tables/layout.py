@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -12,8 +12,7 @@ from rulewood.errors import RulewoodError
 from rulewood.notes import counted, mention, note
 from rulewood.tables import dates, numerals
 from rulewood.tables.frames import check_width, numbered
-from rulewood.tables.options import Reading, Roles, option
-from rulewood.tables.schema import Schema
+from rulewood.tables.options import Expected, Reading, option
 from rulewood.tables.words import MISSING_NUMBER, TRUTHS, distinct_names, fold, shown, tidy
 
 # The layout is judged from this many rows and columns, and the header lies within the first few.
@@ -37,19 +36,13 @@ class Row(NamedTuple):
         return [cell for cell in self.cells if cell.strip()]
 
 
-@dataclass(frozen=True)
-class Expected:
-    """What the caller knows of a file before it is read."""
-
-    schema: Schema | None = None
-    # Columns whose text must not be made numbers.
-    texts: tuple[str, ...] = ()
-
-    @staticmethod
-    def by_roles(roles: Roles) -> "Expected":
-        types = roles.types if isinstance(roles.types, dict) else {}
-        texts = [name for name, kind in types.items() if kind != "number"]
-        return Expected(texts=tuple(map(str, texts)))
+def filled_rows(grid: Iterable[Sequence[str]]) -> list[Row]:
+    """The rows of a grid that are not blank."""
+    rows: list[Row] = []
+    for line, cells in enumerate(grid, start=1):
+        if any(map(str.strip, cells)):
+            rows.append(Row(line, cells, after_blank=bool(rows) and rows[-1].line < line - 1))
+    return rows
 
 
 @dataclass(frozen=True)
@@ -58,6 +51,11 @@ class Layout:
     start: int
     header: Row | None
     width: int
+    notes: Sequence[str]
+
+    def report(self) -> None:
+        for message in self.notes:
+            note(message)
 
 
 @lru_cache(maxsize=4096)
@@ -112,6 +110,13 @@ class _Grid:
         has_levels = any(self.recurs(row, at) and _sort(self.cells[row][at]) for at in self.wordy)
         return 0 if has_levels or set(sorts) - {"", "word"} else sorts.count("word")
 
+    def has_values(self, row: int) -> bool:
+        return any(_sort(self.cells[row][at]) == self.sorts[at] for at in self.typed)
+
+    def is_title(self, row: int) -> bool:
+        is_lone = len(self.rows[row].filled) == 1 and not self.has_values(row)
+        return is_lone and not any(self.recurs(row, at) for at in self.wordy)
+
     def is_heading(self, row: int) -> bool:
         """Whether a row is surely not data. One word alone may be a stray cell."""
         has_words = any(_sort(self.cells[row][at]) for at in self.wordy)
@@ -150,48 +155,41 @@ def find_layout(rows: Sequence[Row], name: str, reading: Reading, expected: Expe
         raise RulewoodError(f"{name}: there are no rows")
     check_width(max(len(row.cells) for row in rows[:SAMPLE_ROWS]), name)
     grid = _Grid(rows)
-    known = _row_with_names(grid, expected)
-    if reading.skip_rows is not None:
-        top = 0
-    else:
-        top = _first_row(grid, reading.header is False) if known is None else known
+    top = 0 if reading.skip_rows is not None else _first_row(grid, reading.header is False)
+    known = _row_with_names(grid, expected, top) if reading.skip_rows is None else None
+    top = top if known is None else known
     has_header = reading.header
-    if has_header is None and known is not None:
-        has_header = True
-    elif has_header is None and expected.schema:
-        inputs = expected.schema.inputs
-        unnamed = numbered(len(inputs) + 1)
-        has_header = not set(inputs) <= set(unnamed) and grid.is_header(top)
-    elif has_header is None:
-        has_header = grid.is_header(top)
-    start = top + has_header
+    if has_header is None:
+        has_header = known is not None or (expected.has_names and grid.is_header(top))
+    start, notes = top + has_header, []
     if has_header:
         while start < min(len(grid.rows) - 1, top + 3) and grid.is_heading(start):
             start += 1
         if known is None and reading.skip_rows is None:  # names, not groups above or units below
             top = max(range(top, start), key=lambda row: len(set(rows[row].filled)))
-    elif reading.header is None:
-        note(
+    elif reading.header is None and expected.has_names:
+        notes.append(
             f"{name}: line {rows[top].line} looks like data, so the columns are named x0, x1 and "
             f"so on; if it holds their names, set {option('header')}"
         )
     if skipped := [row for at, row in enumerate(rows[:start]) if at != top]:
-        note(
+        notes.append(
             f"{name}: skipped {counted(len(skipped), 'line')} above the data, from "
             f"{shown(skipped[0].filled[0])}; {option('skip_rows')} says where the table starts"
         )
     header = rows[top] if has_header else None
-    return Layout(start, header, len(header.cells) if header else grid.width)
+    return Layout(start, header, len(header.cells) if header else grid.width, notes)
 
 
-def _row_with_names(grid: _Grid, expected: Expected) -> int | None:
+def _row_with_names(grid: _Grid, expected: Expected, likely: int) -> int | None:
     """The row that has the most of the model's column names, if it has enough."""
     if expected.schema is None:
         return None
     names = set(map(fold, (*expected.schema.inputs, expected.schema.target.name)))
     found = [len(names & set(map(fold, row.cells))) for row in grid.rows[:HEADER_ROWS]]
-    best = found.index(max(found))
-    return best if 2 * found[best] >= min(len(names), len(grid.rows[best].filled) + 1) else None
+    # The header of a small table above the real one may repeat some of the names.
+    best = likely if 2 * found[likely] > max(found) else found.index(max(found))
+    return best if 2 * found[best] >= min(len(names), len(grid.rows[best].filled)) else None
 
 
 def _first_row(grid: _Grid, is_headless: bool) -> int:
@@ -201,14 +199,18 @@ def _first_row(grid: _Grid, is_headless: bool) -> int:
     top = next((row for row in candidates if grid.covers(row)), 0)
     if not grid.is_header(top):
         # Without a header, rows with gaps above this one are data too. Only titles are not.
-        while top and not grid.rows[top].after_blank and len(grid.rows[top - 1].filled) > 1:
+        while top and not grid.rows[top].after_blank and not grid.is_title(top - 1):
             top -= 1
     # A heading after a blank row starts the real table, if that is longer than what came before.
     for row in candidates[top + 1 : (len(grid.rows) + 1) // 2]:
-        is_full = grid.covers(row) or 2 * grid.words_over_values(row) > len(grid.used)
-        is_copy = grid.cells[row] == grid.cells[top]
-        if grid.rows[row].after_blank and is_full and not is_copy and grid.words_over_values(row):
-            top = row if grid.is_header(row) else top
+        if not grid.rows[row].after_blank or grid.cells[row] == grid.cells[top]:
+            continue
+        words = grid.words_over_values(row)
+        is_full = grid.covers(row) or 2 * words > len(grid.used)
+        # One word may be a stray cell, unless the rows above hold no data either.
+        has_data = any(grid.has_values(above) for above in range(top + 1, row))
+        if is_full and words > has_data and grid.is_header(row):
+            top = row
     return top
 
 

@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
-from rulewood.settings import setting
-from rulewood.tables.schema import Kind, Label, Task
+from rulewood.settings import Span, setting
+from rulewood.tables.schema import Kind, Label, Schema, Task
+from rulewood.tables.words import fold
 
 # A kind, or the levels of an ordered category from the lowest.
 Declared: TypeAlias = Kind | Sequence[Label]
@@ -22,9 +24,11 @@ class Reading:
     )
     encoding: str | None = setting(None, "The text encoding, such as cp1250.")
     header: bool | None = setting(None, "Whether the first row of the table names the columns.")
-    skip_rows: int | None = setting(None, "How many lines or sheet rows lie above the table.")
+    skip_rows: int | None = setting(
+        None, "How many lines or sheet rows lie above the table.", Span(0)
+    )
     sheet: str | None = setting(None, "The Excel sheet to read, by name or by number from 1.")
-    na_values: list[str] | None = setting(None, "Further markers of a missing value.")
+    na_values: list[str] | None = setting(None, "Further markers of a missing value.")  # noqa: RUF009
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,6 +45,41 @@ class Roles:
     positive: Label | None = None
     group: str | None = None
     time: str | None = None
+
+
+@dataclass(frozen=True)
+class Expected:
+    """What the caller knows of a file before it is read: a model's schema, or the user's types."""
+
+    schema: Schema | None = None
+    types: Mapping[str, Declared] | None = None
+
+    @property
+    def has_names(self) -> bool:
+        """Whether to expect a header. A model that was trained without one has no use for it."""
+        if self.schema is None:
+            return True
+        return not all(name[0] == "x" and name[1:].isdecimal() for name in self.schema.inputs)
+
+    def names(self, width: int) -> list[str]:
+        """The names that the columns of a file without a header stand for."""
+        if self.schema is None or width - len(self.schema.inputs) not in (0, 1):
+            return [f"x{position}" for position in range(width)]
+        names = list(self.schema.inputs)
+        if width > len(names):
+            names.insert(self.schema.target_at, self.schema.target.name)
+        return names
+
+    def may_convert(self, name: str) -> bool:
+        """Whether a reader may turn this column's text into numbers or dates, if it is such."""
+        return fold(name) not in self._texts
+
+    @cached_property
+    def _texts(self) -> set[str]:
+        if self.schema:
+            return {fold(it.name) for it in (*self.schema.columns, self.schema.target) if it.levels}
+        types = self.types if isinstance(self.types, Mapping) else {}
+        return {fold(str(name)) for name, kind in types.items() if kind != "number"}
 
 
 def option(name: str) -> str:

@@ -16,8 +16,7 @@ from rulewood.tables.deciding import decide, declared_types
 from rulewood.tables.files import open_data
 from rulewood.tables.frames import WEIGHT, Data, Frame
 from rulewood.tables.identifiers import why_set_aside
-from rulewood.tables.layout import Expected
-from rulewood.tables.options import Declared, Reading, Roles, option
+from rulewood.tables.options import Declared, Expected, Reading, Roles, option
 from rulewood.tables.schema import MAX_LEVELS, Column, Schema, Task
 from rulewood.tables.spelling import Speller
 from rulewood.tables.table import Table
@@ -53,7 +52,7 @@ def prepare(
     >>> table.values, table.schema.classes
     (array([[1.5 , 2.25,  nan]]), ('no', 'yes'))
     """
-    frame = open_data(data, reading, Expected.by_roles(roles))
+    frame = open_data(data, reading, Expected(types=roles.types))
     places = _find_places(frame, roles)
     speller = Speller(frame, reading)
     weights = targets.row_weights(roles.weights, speller)
@@ -181,7 +180,8 @@ def _predictors(
         columns.append(typed.column)
     for why, names in aside.items():
         note(f"{frame.origin.name}: set aside {listed(list(map(repr, names)))}: {why}")
-    if speller.reading.decimal == "," or any(column.decimal == "," for column in columns):
+    marks = {speller.reading.decimal, frame.origin.decimal, *(it.decimal for it in columns)}
+    if "," in marks:
         # A column that showed no decimal mark in training will have its neighbours'.
         columns = [replace(it, decimal=",") if it.kind == "number" else it for it in columns]
     return tuple(columns), values[: len(columns)]

@@ -13,14 +13,12 @@ from rulewood.tables import dates
 from rulewood.tables.columns import Coded, Nested
 from rulewood.tables.deciding import GLANCE, Typed, are_words, decide, declared_types
 from rulewood.tables.files import open_file
-from rulewood.tables.frames import PolarsFrame
 from rulewood.tables.identifiers import NEARLY_ALL
-from rulewood.tables.layout import Expected
-from rulewood.tables.options import Declared, Reading, Roles
+from rulewood.tables.options import Declared, Expected, Reading
 from rulewood.tables.spelling import Speller
-from rulewood.tables.words import MISSING, shown
+from rulewood.tables.words import MISSING, MISSING_NUMBER, TRUTHS, fold, shown, tidy
 
-# In a file with more rows than this, names and free text are not compared with one another.
+# In a file with more rows than this, columns that are tidy already are told apart first.
 MANY_ROWS = 100_000
 
 
@@ -43,19 +41,14 @@ def read(
         raise RulewoodError(f"no option {name!r}; {suggest(name, settings.hints(Reading))}")
     if not isinstance(path, str | os.PathLike):
         raise RulewoodError(f"expected the path of a file, not {shown(type(path).__name__)}")
-    frame = open_file(path, reading, Expected.by_roles(Roles(types=types)))
+    frame = open_file(path, reading, Expected(types=types))
     speller = Speller(frame, reading)
     wanted = declared_types(types, frame)
     columns = frame.data.get_columns()
-    undecided = []
-    for at, column in enumerate(columns):
-        if at in wanted or speller.markers:
-            undecided.append(at)
-        elif column.dtype == pl.String and frame.origin.untyped:
-            if _is_unique_text(frame, column):
-                columns[at] = _without_markers(column)
-            else:
-                undecided.append(at)
+    texts = [at for at, column in enumerate(columns) if column.dtype == pl.String]
+    undecided = list(range(len(columns))) if speller.markers else list(wanted)
+    if frame.origin.untyped and not speller.markers:
+        undecided += _untidy(columns, [at for at in texts if at not in wanted])
     for at, raw in zip(undecided, frame.columns(undecided), strict=True):
         if not isinstance(raw, Nested):
             typed = decide(frame.names[at], raw, wanted.get(at), speller)
@@ -64,11 +57,34 @@ def read(
     return pl.DataFrame(dict(zip(frame.names, columns, strict=True)))
 
 
-def _is_unique_text(frame: PolarsFrame, column: pl.Series) -> bool:
-    if frame.height <= MANY_ROWS:
-        return False
-    sample = column.gather_every(frame.height // GLANCE).drop_nulls().str.strip_chars().to_list()
-    return len(set(sample)) > NEARLY_ALL * GLANCE and are_words(sample)
+def _untidy(columns: list[pl.Series], texts: list[int]) -> list[int]:
+    """Those of the text columns that may hold anything but tidy words.
+
+    Long columns of names or free text are only cleared of padding and markers, here.
+    """
+    if not texts or len(columns[0]) <= MANY_ROWS:
+        return texts
+    glance = pl.DataFrame([columns[at] for at in texts]).gather_every(len(columns[0]) // GLANCE)
+    untidy, words = [], {}
+    for at, sample in zip(texts, glance, strict=True):
+        distinct = list(set(map(tidy, filter(None, set(sample.to_list())))))
+        if not are_words(distinct):
+            untidy.append(at)
+        elif len(distinct) > NEARLY_ALL * GLANCE:
+            columns[at] = _without_markers(columns[at])
+        else:
+            words[at] = columns[at]
+    levels = pl.DataFrame(list(words.values())).select(pl.all().unique().implode())
+    for at, found in zip(words, levels, strict=True):
+        if not _are_tidy(found[0].drop_nulls().to_list()):
+            untidy.append(at)
+    return sorted(untidy)
+
+
+def _are_tidy(labels: list[str]) -> bool:
+    folded = set(map(fold, labels))
+    is_plain = len(folded) == len(labels) and folded.isdisjoint(MISSING_NUMBER | TRUTHS.keys())
+    return is_plain and labels == list(map(tidy, labels)) and are_words(labels)
 
 
 def _without_markers(column: pl.Series) -> pl.Series:
@@ -80,9 +96,9 @@ def _without_markers(column: pl.Series) -> pl.Series:
 def _as_series(typed: Typed, original: pl.Series, is_declared: bool) -> pl.Series:
     kind, levels = typed.column.kind, typed.column.levels
     if kind in ("category", "ordered"):
-        if not is_declared and isinstance(typed.source, Coded):
-            if set(levels) == set(typed.source.labels):
-                return original
+        labels = typed.source.labels if isinstance(typed.source, Coded) else None
+        if not is_declared and labels is not None and set(levels) == set(labels):
+            return original
         texts = pl.Series([str(level) for level in levels], dtype=pl.String)
         positions = pl.Series(typed.values, nan_to_null=True).cast(pl.UInt32)
         return (texts.cast(pl.Enum(texts)) if is_declared else texts).gather(positions)

@@ -52,6 +52,11 @@ class Schema:
     na_values: tuple[str, ...] = field(default=(), compare=False)
 
     @property
+    def target_at(self) -> int:
+        """The target's position in a table without names that has it."""
+        return len(self.inputs) if self.target_position is None else self.target_position
+
+    @property
     def task(self) -> Task:
         return "regression" if self.target.kind == "number" else "classification"
 

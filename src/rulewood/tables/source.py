@@ -15,8 +15,7 @@ from rulewood.tables.columns import Coded, Numbers
 from rulewood.tables.deciding import booleans, note_strays
 from rulewood.tables.files import open_data
 from rulewood.tables.frames import WEIGHT, Data, Frame
-from rulewood.tables.layout import Expected
-from rulewood.tables.options import Reading, option
+from rulewood.tables.options import Expected, Reading, option
 from rulewood.tables.schema import Column, Label, Schema
 from rulewood.tables.spelling import Speller
 from rulewood.tables.table import Cells
@@ -45,8 +44,7 @@ class Source:
         self._target: int | None = None
         extra = len(frame.names) - len(schema.inputs)
         if not frame.named and extra == 1:
-            before = schema.target_position
-            self._target = len(schema.inputs) if before is None else before
+            self._target = schema.target_at
         elif not frame.named and extra and frame.height:
             raise RulewoodError(
                 f"{self.name} has {counted(len(frame.names), 'column')} and no names, "

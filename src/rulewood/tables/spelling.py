@@ -198,7 +198,7 @@ class Speller:
         """Each text column of the table, by an even sample of its distinct values."""
         samples = (
             sorted(map(str, raw.labels))[:: 1 + len(raw.labels) // WITNESSES]
-            for raw in self.frame.columns(range(len(self.frame.names)))
+            for raw in self.frame.columns(self.frame.may_spell_values())
             if isinstance(raw, Coded) and not raw.declared
         )
         return [self.text(Coded(np.arange(len(labels)), labels)) for labels in samples]

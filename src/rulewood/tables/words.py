@@ -1,4 +1,4 @@
-"""Text cells as words: padding, letter case, markers of a missing value, and the order of levels."""
+"""Text cells as words: padding, letter case, markers of a missing value, the order of levels."""
 
 import re
 import unicodedata
