@@ -21,5 +21,10 @@ def counted(count: float, noun: str, plural: str | None = None) -> str:
     >>> counted(1, "row"), counted(1200, "leaf", "leaves"), counted(2.25, "row")
     ('1 row', '1,200 leaves', '2.25 rows')
     """
-    figure = f"{count:,.2f}".rstrip("0").rstrip(".")
-    return f"{figure} {noun if figure == '1' else plural or noun + 's'}"
+    text = figure(count)
+    return f"{text} {noun if text == '1' else plural or noun + 's'}"
+
+
+def figure(count: float) -> str:
+    """A count that may be fractional, to two decimals; a tiny one, to two digits."""
+    return f"{count:.2g}" if 0 < count < 0.01 else f"{count:,.2f}".rstrip("0").rstrip(".")

@@ -5,11 +5,10 @@ The function's keywords, the estimator's parameters and the command's options al
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
-from functools import cache
+from dataclasses import dataclass, field, fields, is_dataclass
 from numbers import Integral, Real
 from types import NoneType, UnionType
-from typing import Any, Literal, TypeVar, Union, get_args, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, Union, get_args, get_origin
 
 import numpy as np
 
@@ -28,7 +27,9 @@ class Span:
 
     def __contains__(self, value: float) -> bool:
         at_bound = value in (self.low, self.high)
-        return math.isfinite(value) and self.low <= value <= self.high and self.inclusive >= at_bound
+        return (
+            math.isfinite(value) and self.low <= value <= self.high and self.inclusive >= at_bound
+        )
 
     def __str__(self) -> str:
         if self.high == math.inf:
@@ -43,11 +44,20 @@ def setting(default: Any, help: str, span: Span | None = None) -> Any:
     return field(default=default, metadata={"help": help, "span": span})
 
 
-@cache
 def hints(holder: type) -> dict[str, Any]:
     """The type of each setting of a dataclass."""
-    annotations = get_type_hints(holder)
-    return {entry.name: annotations[entry.name] for entry in fields(holder)}
+    return {entry.name: entry.type for entry in fields(holder)}
+
+
+def described(holder: type) -> dict[str, Mapping[str, Any]]:
+    """Each setting's help and range. A subclass that only changes a default inherits them."""
+    return {
+        entry.name: entry.metadata
+        for ancestor in reversed(holder.__mro__)
+        if is_dataclass(ancestor)
+        for entry in fields(ancestor)
+        if entry.metadata
+    }
 
 
 def take(holder: type[Holder], given: dict[str, Any]) -> Holder:
@@ -59,13 +69,13 @@ def take(holder: type[Holder], given: dict[str, Any]) -> Holder:
 
 def check(settings: Any) -> None:
     """Refuse a setting of the wrong type or out of its range."""
-    types = hints(type(settings))
+    types, about = hints(type(settings)), described(type(settings))
     for entry in fields(settings):
         value = getattr(settings, entry.name)
         if not _fits(value, types[entry.name]):
             wanted = _describe(types[entry.name])
             raise RulewoodError(f"{entry.name} must be {wanted}, not {value!r:.60}")
-        span = entry.metadata.get("span")
+        span = about.get(entry.name, {}).get("span")
         if span and isinstance(value, Real) and value not in span:
             raise RulewoodError(f"{entry.name} must be {span}, not {value}")
 

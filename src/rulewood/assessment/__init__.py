@@ -1,0 +1,108 @@
+"""Honest estimates of how well a model or a method predicts."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from rulewood.assessment.evaluation import Evaluation, Trial, assess
+from rulewood.errors import RulewoodError, suggest
+from rulewood.folds import Fold, hold_out, make_folds
+from rulewood.learners import set_up
+from rulewood.learners.method import Method
+from rulewood.models.base import Model
+from rulewood.notes import counted, note
+from rulewood.settings import hints, take
+from rulewood.tables import Data, Reading, Source, load
+from rulewood.tables.table import Table
+from rulewood.threads import each
+
+__all__ = ["Evaluation", "cross_validate", "evaluate"]
+
+USUAL_FOLDS = 10
+MAX_FOLDS = 1000
+# On more rows than this, one hold-out is precise enough, and ten folds are slow.
+HOLD_OUT_ROWS = 50_000
+HOLD_OUT_PARTS = 5
+
+
+def evaluate(
+    model: Model, data: Data | Source, *, weights: Any = None, **options: Any
+) -> Evaluation:
+    """Score a model on rows that have its target. `options` are those of `read`.
+
+    >>> import rulewood as rw
+    >>> model = rw.learn({"x": [1, 2, 8, 9], "y": ["a", "a", "b", "b"]}, method="id3")
+    >>> rw.evaluate(model, {"x": [0, 3, 4, 7], "y": ["a", "a", "b", "b"]}).accuracy
+    0.75
+    """
+    if not isinstance(model, Model):
+        hint = ": an estimator holds its model as model_" if hasattr(model, "fit") else ""
+        raise RulewoodError(f"cannot evaluate a {type(model).__name__}{hint}")
+    reading = take(Reading, options)
+    for name in options:
+        raise RulewoodError(f"there is no option {name!r}: {suggest(name, hints(Reading))}")
+    source = load(data, model.schema, reading)
+    truth = source.truth(weights)
+    trial = Trial.of(model, source.cells(model.used), truth.target, truth.weights)
+    name = model.schema.target.name
+    if not len(trial.target):
+        raise RulewoodError(f"{source.name}: no row has a value of {name!r} to score")
+    if unlabelled := int((truth.weights > 0).sum()) - len(trial.target):
+        note(f"left out {counted(unlabelled, 'row')} with no value of {name!r}")
+    return assess([trial], truth.classes, f"scored on {counted(trial.weights.sum(), 'row')}")
+
+
+def cross_validate(
+    data: Data, target: Any = None, method: str = "tree", *, cv: int = USUAL_FOLDS, **settings: Any
+) -> Evaluation:
+    """Score a method on `cv` folds, each predicted by a model learned from the others.
+
+    The settings are those of `learn`. Folds are stratified by class, unless `group` names a column
+    whose groups must not be split, or `time` one whose later rows are predicted from earlier ones.
+
+    >>> import rulewood as rw
+    >>> table = {"x": [0.5, 1.5, 2.5, 7.5, 8.5, 9.5], "y": ["a", "a", "a", "b", "b", "b"]}
+    >>> rw.cross_validate(table, method="id3", cv=3).accuracy
+    1.0
+    """
+    check_folds(cv)
+    learner, table = set_up(data, target, method, settings)
+    if (scores := estimate(learner, table, cv)) is None:
+        raise RulewoodError(too_few(table))
+    return scores
+
+
+def check_folds(cv: int) -> None:
+    if cv not in range(2, MAX_FOLDS + 1):
+        raise RulewoodError(f"cv must be a whole number from 2 to {MAX_FOLDS}, not {cv!r}")
+
+
+def too_few(table: Table) -> str:
+    units = "times" if table.times is not None else "rows" if table.groups is None else "groups"
+    return f"there are too few {units} to hold some out for an estimate"
+
+
+def estimate(learner: Method, table: Table, cv: int | None) -> Evaluation | None:
+    """Cross-validate or, if `cv` is None and the table is large, hold rows out."""
+    if cv is None and len(table) > HOLD_OUT_ROWS:
+        fold = hold_out(table, HOLD_OUT_PARTS, learner.seed)
+        folds, basis = [fold] if fold else [], "hold-out"
+    else:
+        folds = make_folds(table, int(cv or USUAL_FOLDS), learner.seed)
+        basis = f"{len(folds)}-fold cross-validation"
+    if table.times is not None:
+        basis += " forward in time"
+    elif table.groups is not None:
+        basis += " by group"
+    elif table.schema.classes:
+        basis = f"stratified {basis}"
+    return validate(learner, table, folds, basis) if folds else None
+
+
+def validate(learner: Method, table: Table, folds: Sequence[Fold], basis: str) -> Evaluation:
+    def trial(fold: Fold) -> Trial:
+        model, test = learner.learn(table.take(fold.train)), table.take(fold.test)
+        return Trial.of(model, test.cells, test.target, test.weights)
+
+    trials = each("estimating", trial, folds, table.values.size, learner.n_jobs)
+    rows = counted(sum(trial.weights.sum() for trial in trials), "row")
+    return assess(trials, table.schema.classes, f"{basis}, scored on {rows}")

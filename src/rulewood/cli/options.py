@@ -1,0 +1,69 @@
+"""The command's options, made from the dataclasses that hold the settings."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field, make_dataclass
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, get_args
+
+from cyclopts import Group, Parameter
+
+from rulewood.errors import RulewoodError
+from rulewood.learners import METHODS
+from rulewood.settings import described, hints, setting
+from rulewood.tables import Reading
+from rulewood.tables.schema import Kind, Task
+
+
+@dataclass(kw_only=True)
+class _Columns:
+    target: str | None = setting(None, "The column to predict; by default the last.")
+    task: Task | None = setting(None, "What to do, if not what the target's values suggest.")
+    ignore: list[str] | None = setting(None, "A column to leave out. Repeat it for more.")
+    types: list[str] | None = setting(
+        None,
+        f"COLUMN=KIND, where KIND is one of {', '.join(get_args(Kind))}; or COLUMN='S<M<L' for "
+        "levels in order. Repeat it for more.",
+    )
+    weights: str | None = setting(None, "A column that says how many rows each row stands for.")
+    positive: str | None = setting(None, "The class of interest; by default the rarer of two.")
+    group: str | None = setting(None, "A column whose groups no fold may split.")
+    time: str | None = setting(None, "A column by which folds predict later rows from earlier.")
+
+
+def _options(title: str, rank: int, holders: Iterable[type]) -> Any:
+    """One dataclass of all these holders' settings, each None unless it is given."""
+    entries = {}
+    for holder in holders:
+        for name, hint in hints(holder).items():
+            text = described(holder)[name]["help"]
+            flag = bool in (hint, *get_args(hint))
+            option = Parameter(help=text, negative=None if flag else (), show_default=False)
+            entries[name] = name, Annotated[hint | None, option], field(default=None)
+    made = make_dataclass(title.replace(" ", ""), entries.values(), kw_only=True)
+    made.__module__ = __name__  # Cyclopts would take a class of the module `types` for a built-in.
+    return Annotated[made | None, Parameter(name="*", group=Group(title, sort_key=rank))]
+
+
+if TYPE_CHECKING:
+    ColumnOptions: TypeAlias = Any
+    MethodOptions: TypeAlias = Any
+    FileOptions: TypeAlias = Any
+else:
+    ColumnOptions = _options("Columns", 1, [_Columns])
+    MethodOptions = _options("Settings of the methods", 2, METHODS.values())
+    FileOptions = _options("Reading files", 3, [Reading])
+
+
+def given(*options: Any) -> dict[str, Any]:
+    """The options that the user gave, as the library's keywords."""
+    pairs = (pair for holder in options if holder is not None for pair in vars(holder).items())
+    keywords = {name: value for name, value in pairs if value is not None}
+    if "types" in keywords:
+        keywords["types"] = dict(map(_column_type, keywords["types"]))
+    return keywords
+
+
+def _column_type(text: str) -> tuple[str, str | list[str]]:
+    name, equals, kind = text.rpartition("=")
+    if not equals:
+        raise RulewoodError(f"--types takes COLUMN=KIND, not {text!r}")
+    return name, [level.strip() for level in kind.split("<")] if "<" in kind else kind.strip()

@@ -1,0 +1,44 @@
+"""The methods as scikit-learn estimators. A fitted one holds its model as `model_`.
+
+>>> import pandas as pd
+>>> import rulewood as rw
+>>> X = pd.DataFrame({"colour": ["red", "red", "blue", "blue"], "age": [30, None, 41, 35]})
+>>> fitted = rw.C45Classifier(confidence=0.1).fit(X, ["yes", "yes", "no", "no"])
+>>> fitted.predict(X).tolist(), fitted.model_.size
+(['yes', 'yes', 'no', 'no'], 2)
+"""
+
+from dataclasses import dataclass
+
+from rulewood.estimators.base import Classifier, Regressor
+from rulewood.learners.trees.presets import C45, CART, ID3, DefaultTree
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeClassifier(Classifier, DefaultTree):
+    """The default tree, for classes. Its parameters are the settings of the method `tree`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class TreeRegressor(Regressor, DefaultTree):
+    """The default tree, for numbers. Its parameters are the settings of the method `tree`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ID3Classifier(Classifier, ID3):
+    """ID3. Its parameters are the settings of the method `id3`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class C45Classifier(Classifier, C45):
+    """C4.5, known in Weka as J48. Its parameters are the settings of the method `c45`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CARTClassifier(Classifier, CART):
+    """CART, for classes. Its parameters are the settings of the method `cart`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class CARTRegressor(Regressor, CART):
+    """CART, for numbers. Its parameters are the settings of the method `cart`."""

@@ -1,0 +1,130 @@
+"""scikit-learn's conventions around any method."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_array, column_or_1d
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rulewood.arrays import Floats
+from rulewood.errors import RulewoodError
+from rulewood.learners.method import Method
+from rulewood.models.base import Model
+from rulewood.settings import check
+from rulewood.tables import Roles, load, prepare
+from rulewood.tables.schema import Task
+from rulewood.tables.table import Cells
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Estimator(BaseEstimator, Method):  # type: ignore[misc]
+    """A method's dataclass supplies the parameters, so each is written only there."""
+
+    ignore: Any = None
+    types: Any = None
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, task: Task, positive: Any = None) -> None:
+        check(self)
+        if y is None:
+            raise RulewoodError("fit requires y to be passed, but the target y is None")
+        X = _table(X)
+        validate_data(self, X, skip_check_array=True)
+        roles = Roles(
+            target=y,
+            weights=_column(sample_weight),
+            task=task,
+            ignore=() if self.ignore is None else self.ignore,
+            types={} if self.types is None else self.types,
+            positive=positive,
+        )
+        self.model_: Model = self.learn(prepare(X, roles))
+
+    def _cells(self, X: Any) -> Cells:
+        check_is_fitted(self, "model_")
+        X = _table(X)
+        if isinstance(X, np.ndarray) and X.shape[1] != self.n_features_in_:
+            raise RulewoodError(
+                f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
+                f"{self.n_features_in_} features as input"
+            )
+        return load(X, self.model_.schema).cells(self.model_.used)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.string = True
+        return tags
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
+    positive: Any = None
+
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn `model_` from a frame or array as it is. Weights are frequencies."""
+        y = _target(y)
+        self._fit(X, y, sample_weight, "classification", self.positive)
+        labels = self.model_.classes
+        given = np.asarray(y.dropna() if hasattr(y, "dropna") else y)
+        if given.dtype == object:
+            given = np.array(
+                sorted(label for label in set(given) if label is not None and label == label),
+                object,
+            )
+            given = given if isinstance(given[0], str) else np.array(given.tolist())
+        self.classes_ = np.unique(given[given == given])
+        check_classification_targets(self.classes_.repeat(2))
+        known = {label: place for place, label in enumerate(self.classes_.tolist())}
+        self._places = np.array([known.get(label, -1) for label in labels])
+        return self
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        cells = self._cells(X)
+        return np.asarray(self.classes_[self._places].take(self.model_.decide(cells, self.n_jobs)))
+
+    def predict_proba(self, X: Any) -> Floats:
+        """For each row, the probability of each of `classes_`, which are sorted."""
+        cells = self._cells(X)
+        estimates = self.model_.estimate(cells, self.n_jobs)
+        if np.array_equal(self._places, np.arange(len(self.classes_))):
+            return estimates
+        ordered = np.zeros((len(estimates), len(self.classes_)))
+        ordered[:, self._places[self._places >= 0]] = estimates[:, self._places >= 0]
+        return ordered
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """Learn `model_` from a frame or array as it is. Weights are frequencies."""
+        self._fit(X, _target(y), sample_weight, "regression")
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        cells = self._cells(X)
+        return self.model_.estimate(cells, self.n_jobs)[:, 0]
+
+
+def _table(X: Any) -> Any:
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f":
+        return X
+    if nw.dependencies.is_into_dataframe(X):
+        return X
+    mixed = isinstance(X, list) and any(
+        isinstance(cell, str) for row in X[:1] for cell in np.ravel(row)
+    )
+    return check_array(X, dtype=object if mixed else None, ensure_all_finite=False)
+
+
+def _target(y: Any) -> Any:
+    if y is None or nw.dependencies.is_into_series(y):
+        return y
+    return column_or_1d(np.asarray(y), warn=True)
+
+
+def _column(weights: Any) -> Any:
+    return None if weights is None else np.asarray(weights)

@@ -1,0 +1,59 @@
+"""How Rulewood's loops are compiled.
+
+Kernels allocate nothing: Python hands them every array. That lets Numba leave out reference
+counting, which halves the time to compile and lets threads share arrays without contention.
+Kernels check no bounds either, so whatever enters one has been validated first.
+"""
+
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numba
+from numba.core import event
+
+from rulewood.notes import note
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {
+    "nogil": True,
+    "error_model": "numpy",
+    "_nrt": False,
+    "no_cfunc_wrapper": True,
+    "no_rewrites": True,
+}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and keep the result on disk where that is possible."""
+    try:
+        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+    except RuntimeError:  # Neither the installation nor the user's cache folder can be written.
+        return cast(Function, numba.njit(**_OPTIONS)(function))
+
+
+def inner(function: Function) -> Function:
+    """Compile a function that only kernels call.
+
+    Pass it no constant, nor a variable that starts as one: Numba would compile it again for that.
+    """
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+class _CompileNotice(event.Listener):  # type: ignore[misc]
+    """Explains the wait, once in a process."""
+
+    given = False
+
+    def on_start(self, started: Any) -> None:
+        if not self.given and started.data["dispatcher"].__module__.startswith("rulewood."):
+            self.given = True
+            note(
+                "compiling for this machine, which takes some seconds; later runs reuse the result"
+            )
+
+    def on_end(self, ended: Any) -> None:
+        pass
+
+
+event.register("numba:compile", _CompileNotice())

@@ -1,0 +1,48 @@
+"""The methods by name, and the way from a user's table and keywords to a model."""
+
+from typing import Any
+
+from rulewood.errors import RulewoodError, suggest
+from rulewood.learners.method import Method
+from rulewood.learners.trees.presets import C45, CART, ID3, DefaultTree
+from rulewood.models.base import Model
+from rulewood.settings import hints, take
+from rulewood.tables import Data, Reading, Roles, prepare
+from rulewood.tables.table import Table
+
+METHODS: dict[str, type[Method]] = {kind.name: kind for kind in (DefaultTree, ID3, C45, CART)}
+
+
+def learn(data: Data, target: Any = None, method: str = "tree", **settings: Any) -> Model:
+    """Learn a model of `target`, by default the last column, from a file, frame or array.
+
+    `settings` are the method's own, the columns' roles (`ignore`, `types`, `weights`, `task`,
+    `positive`) and the options of `read`.
+
+    >>> import rulewood as rw
+    >>> table = {"age": [21, 25, 47, 52], "risk": ["high", "high", "low", "low"]}
+    >>> print(rw.learn(table, method="c45"))
+    risk: 2 leaves, learned by c45 from 4 rows
+    <BLANKLINE>
+    age <= 25: high (2 rows: 100% high) #1
+    age > 25: low (2 rows: 100% low) #2
+    <BLANKLINE>
+    A missing or unseen value follows every branch, in proportion to their rows.
+    """
+    learner, table = set_up(data, target, method, settings)
+    return learner.learn(table)
+
+
+def set_up(data: Data, target: Any, method: str, settings: dict[str, Any]) -> tuple[Method, Table]:
+    """Check the settings, then read and encode the table."""
+    if method not in METHODS:
+        raise RulewoodError(f"there is no method {method!r}: {suggest(str(method), METHODS)}")
+    given = {**settings, "target": target}
+    learner, reading = take(METHODS[method], given), take(Reading, given)
+    roles = Roles(**{name: given.pop(name) for name in hints(Roles) if name in given})
+    for name in given:
+        known = [*hints(METHODS[method]), *hints(Roles), *hints(Reading)]
+        raise RulewoodError(
+            f"the method {method!r} has no setting {name!r}: {suggest(name, known)}"
+        )
+    return learner, prepare(data, roles, reading, prefer=learner.implied_task())

@@ -1,0 +1,37 @@
+"""What a method is: its settings, as a dataclass, and a way to learn with them."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import ClassVar
+
+from rulewood.models.base import Model
+from rulewood.settings import Span, setting
+from rulewood.tables.schema import Task
+from rulewood.tables.table import Table
+
+
+# Neither frozen nor checked on creation, because the scikit-learn estimators inherit the settings.
+@dataclass(kw_only=True, eq=False, repr=False)
+class Method(ABC):
+    name: ClassVar[str]
+
+    n_jobs: int | None = setting(
+        None,
+        "Threads to use; by default one for each core. The model is the same.",
+        Span(-1024, 1024),
+    )
+    random_state: int | None = setting(
+        0, "The seed of every random choice, such as folds. None is 0.", Span(0, 2**32 - 1)
+    )
+
+    @property
+    def seed(self) -> int:
+        return int(self.random_state or 0)
+
+    def implied_task(self) -> Task | None:
+        """The task that these settings make sense for, if only one."""
+        return None
+
+    @abstractmethod
+    def learn(self, table: Table) -> Model:
+        """Learn from an encoded table."""

@@ -1,0 +1,1 @@
+"""One tree grower, its pruners, and the methods that are presets of them."""

@@ -1,0 +1,103 @@
+"""Cost-complexity pruning (Breiman, Friedman, Olshen and Stone 1984, chapters 3 and 8).
+
+A tree costs its loss plus a price for each leaf. As the price rises, the cheapest tree shrinks
+through a nested sequence. We find at once the price at which each node becomes a leaf, by pooling
+links from the bottom up in a mergeable heap, instead of removing one weakest link at a time.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from rulewood.arrays import Floats, Records
+from rulewood.jit import inner, kernel
+from rulewood.models.tree import Tree
+
+# Links within this share of the root's loss of each other are equally weak.
+TIE = 1e-12
+LINK = np.dtype([("saved", "f8"), ("leaves", "f8"), ("left", "i8"), ("right", "i8")])
+
+
+def leaf_prices(tree: Tree, losses: Floats) -> Floats:
+    """For each node, the least price of a leaf at which it has no children; -inf for a leaf."""
+    prices = np.empty(len(losses))
+    _price_links(tree.nodes, losses, np.empty(len(losses), LINK), prices)
+    prices[~tree.is_leaf & (prices < TIE * losses[0])] = 0
+    return prices
+
+
+def prune_at(tree: Tree, prices: Floats, price: float) -> Tree:
+    return tree.cut(prices <= price * (1 + 1e-9))
+
+
+def steps_of(prices: Floats) -> Floats:
+    """A typical price for each tree of the sequence, from the largest tree to the root alone."""
+    starts = np.unique(np.append(prices[prices > 0], 0))
+    return np.append(np.sqrt(starts[:-1]) * np.sqrt(starts[1:]), np.inf)
+
+
+class Curve(NamedTuple):
+    """A sum over a tree's leaves, as a step function of the price."""
+
+    prices: Floats
+    totals: Floats
+
+    @classmethod
+    def of(cls, tree: Tree, prices: Floats, values: Floats) -> "Curve":
+        below = np.bincount(tree.parents[1:], values[1:], len(values))
+        order = np.argsort(prices, kind="stable")
+        return cls(prices[order], np.cumsum((values - below)[order]))
+
+    def at(self, prices: Floats) -> Floats:
+        return self.totals[np.searchsorted(self.prices, prices, side="right") - 1]
+
+
+def best_price(steps: Floats, curves: Sequence[Curve], one_se: bool) -> float:
+    """The highest price whose held-out loss is the least, or within a standard error of it."""
+    losses = np.array([curve.at(steps) for curve in curves])
+    total = losses.sum(axis=0)
+    best = int(total.argmin())
+    margin = 1e-9 * abs(total).max()
+    if one_se and len(curves) > 1:
+        margin += losses[:, best].std(ddof=1) * np.sqrt(len(curves))
+    return float(steps[np.flatnonzero(total <= total[best] + margin)[-1]])
+
+
+@inner
+def _merge(links: Records, prices: Floats, one: int, other: int) -> int:
+    """Merge two skew heaps whose tops are their strongest links; a negative one is empty."""
+    top = last = -1
+    while one >= 0 or other >= 0:
+        if one < 0 or (other >= 0 and prices[other] > prices[one]):
+            one, other = other, one
+        if last < 0:
+            top = one
+        else:
+            links[last].left = one
+        if other < 0:
+            break
+        last, one = one, links[one].right
+        links[last].right = links[last].left
+    return top
+
+
+@kernel
+def _price_links(nodes: Records, losses: Floats, links: Records, prices: Floats) -> None:
+    for index in range(len(nodes) - 1, -1, -1):
+        node, link, heap = nodes[index], links[index], ~index
+        link.saved, link.leaves = losses[index], node.count - 1
+        for child in range(node.first, node.first + node.count):
+            link.saved -= losses[child]
+            if nodes[child].count:
+                heap = _merge(links, prices, heap, child)
+        # A link below that is stronger than this one can only go with it.
+        while heap >= 0 and prices[heap] * link.leaves > link.saved:
+            link.saved += links[heap].saved
+            link.leaves += links[heap].leaves
+            heap = _merge(links, prices, links[heap].left, links[heap].right)
+        link.left, link.right = heap, -1
+        prices[index] = link.saved / link.leaves if node.count else -np.inf
+    for index in range(len(nodes)):
+        for child in range(nodes[index].first, nodes[index].first + nodes[index].count):
+            prices[child] = min(prices[child], prices[index])

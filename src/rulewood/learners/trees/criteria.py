@@ -1,0 +1,78 @@
+"""Split criteria. They see only statistics, whatever gathered them.
+
+The statistics of some rows are a vector: the weight of each class or, for regression, the weight
+and the weighted sums of the target and of its square, both taken about the node's mean.
+"""
+
+import numpy as np
+
+from rulewood.arrays import Floats
+from rulewood.jit import inner
+
+ENTROPY = 0
+GINI = 1
+SQUARED_ERROR = 2
+
+MOMENTS = 3  # the length of regression statistics
+
+
+def log_table(largest: int) -> Floats:
+    """x log x for the whole numbers up to `largest`."""
+    whole = np.arange(largest + 1, dtype=np.float64)
+    whole[1:] *= np.log2(whole[1:])
+    return whole
+
+
+@inner
+def is_regression(criterion: int) -> bool:
+    return criterion >= SQUARED_ERROR
+
+
+@inner
+def xlogx(x: float, logs: Floats) -> float:
+    if x < len(logs) and x == int(x) and x >= 0:
+        return float(logs[int(x)])
+    return float(x * np.log2(x)) if x > 0 else 0.0
+
+
+@inner
+def weight_of(criterion: int, stats: Floats) -> float:
+    return float(stats[0]) if is_regression(criterion) else total_of(stats)
+
+
+@inner
+def total_of(stats: Floats) -> float:
+    weight = 0.0
+    for label in range(len(stats)):
+        weight += stats[label]
+    return weight
+
+
+@inner
+def impurity(criterion: int, stats: Floats, weight: float, logs: Floats) -> float:
+    """The rows' impurity times their weight, so that branches' impurities add up."""
+    if weight <= 0:
+        return 0.0
+    if criterion == SQUARED_ERROR:
+        return float(stats[2] - stats[1] * stats[1] / weight)
+    total = 0.0
+    if criterion == ENTROPY:
+        for label in range(len(stats)):
+            total += xlogx(stats[label], logs)
+        return xlogx(weight, logs) - total
+    for label in range(len(stats)):
+        total += stats[label] * stats[label]
+    return weight - total / weight
+
+
+@inner
+def move(source: Floats, into: Floats, sign: float) -> None:
+    """Add one vector of statistics to another, or take it away."""
+    for index in range(len(source)):
+        into[index] += sign * source[index]
+
+
+@inner
+def clear(stats: Floats) -> None:
+    for index in range(len(stats)):
+        stats[index] = 0.0

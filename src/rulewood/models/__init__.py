@@ -1,0 +1,1 @@
+"""Models: passive data that predicts, prints and is stored."""

@@ -1,0 +1,94 @@
+"""What every model can do, given that it can score encoded rows."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from rulewood.arrays import Floats, Ints
+from rulewood.errors import RulewoodError
+from rulewood.tables import Data, load
+from rulewood.tables.schema import Label, Schema
+from rulewood.tables.table import Cells
+
+# Classes whose weights or probabilities are this close tie, and the first of them wins.
+CLASS_TIE = 1e-6
+
+
+def first_best(scores: Floats, tie: float | Floats = CLASS_TIE) -> Ints:
+    """For each row, the first column that ties with the largest."""
+    return np.asarray((scores >= scores.max(axis=1, keepdims=True) - tie).argmax(axis=1))
+
+
+def label_array(labels: Sequence[Label]) -> NDArray[Any]:
+    """Labels as an array that keeps their type."""
+    plain = len({type(label) for label in labels}) == 1 and not isinstance(labels[0], str)
+    return np.array(labels, None if plain else object)
+
+
+class Model(ABC):
+    """A learned model. It is immutable, and holds its schema but no training rows."""
+
+    schema: Schema
+    method: str
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """How much there is to read: the leaves of a tree."""
+
+    @property
+    @abstractmethod
+    def used(self) -> tuple[int, ...]:
+        """The positions in the schema of the columns that the model reads."""
+
+    @property
+    @abstractmethod
+    def baseline(self) -> Floats:
+        """The training rows' share of each class, or their mean target."""
+
+    @abstractmethod
+    def estimate(self, cells: Cells, n_jobs: int | None = None) -> Floats:
+        """A row for each row: the probability of each class, or the one predicted number."""
+
+    @abstractmethod
+    def decide(self, cells: Cells, n_jobs: int | None = None) -> Ints:
+        """Each row's predicted class, as a position in `classes`."""
+
+    @abstractmethod
+    def text(self, max_lines: int | None = None, advice: str = "") -> str:
+        """The model in the data's own terms, cut past `max_lines` with a line of `advice`."""
+
+    @property
+    def classes(self) -> tuple[Label, ...]:
+        """The original labels, in the order of `predict_proba`'s columns. Empty for regression."""
+        return self.schema.classes
+
+    def predict(self, data: Data, *, n_jobs: int | None = None) -> NDArray[Any]:
+        """Each row's label or number. Columns are matched by name, an array's by position.
+
+        >>> import rulewood as rw
+        >>> model = rw.learn({"x": [1, 2, 8, 9], "y": ["a", "a", "b", "b"]}, method="id3")
+        >>> model.predict({"x": [0, 7]}).tolist()
+        ['a', 'b']
+        """
+        cells = load(data, self.schema).cells(self.used)
+        if not self.classes:
+            return self.estimate(cells, n_jobs)[:, 0]
+        return self._labels.take(self.decide(cells, n_jobs))
+
+    def predict_proba(self, data: Data, *, n_jobs: int | None = None) -> Floats:
+        """For each row, the probability of each of `classes`."""
+        if not self.classes:
+            raise RulewoodError("a regression model has no probabilities: use predict")
+        return self.estimate(load(data, self.schema).cells(self.used), n_jobs)
+
+    @cached_property
+    def _labels(self) -> NDArray[Any]:
+        return label_array(self.classes)
+
+    def __str__(self) -> str:
+        return self.text()

@@ -1,0 +1,107 @@
+"""A tree's structure as flat arrays, and the compiled steps that follow it.
+
+Node 0 is the root. A node's children lie side by side, somewhere after it. The sets of levels of
+all subset tests lie in one array of 64-bit words, a bit for each level.
+"""
+
+import numpy as np
+
+from rulewood.arrays import Floats, Ints, Record, Records
+from rulewood.jit import inner, kernel
+
+NODE = np.dtype(
+    [
+        ("threshold", "f8"),
+        ("test", "i4"),
+        ("column", "i4"),
+        ("first", "i4"),  # the first child
+        ("count", "i4"),  # of children
+        ("missing", "i4"),  # the branch that a missing value takes, or BLEND
+        ("word", "i4"),  # where a subset test's levels begin
+    ]
+)
+
+LEAF = 0
+THRESHOLD = 1  # Branch 0 takes values up to the threshold; at infinity, all that are not missing.
+MULTIWAY = 2  # A branch for each level, and perhaps one more for missing values alone.
+SUBSET = 3  # Branch 0 takes the levels in the set, and branch 1 all others.
+
+BLEND = -1  # A missing value takes every branch, in proportion to their training rows.
+
+WORD_BITS = 64
+# Rows walk the tree side by side, so that the processor can overlap their waits for memory.
+LANES = 16
+
+
+def words_for(levels: int) -> int:
+    return -(-levels // WORD_BITS)
+
+
+def make_leaves(nodes: Records, which: Ints | np.ndarray) -> None:
+    """Turn these nodes into leaves, in place. Their descendants stay, out of reach."""
+    nodes[which] = np.zeros((), NODE)
+
+
+def parents(nodes: Records) -> Ints:
+    """Each node's parent, in a tree stored level by level. The root is its own."""
+    return np.concatenate(([0], np.repeat(np.arange(len(nodes)), nodes["count"])))
+
+
+@inner
+def branch_of(node: Record, sets: Ints, value: float) -> int:
+    """The branch that a value takes, or BLEND."""
+    if np.isnan(value):
+        return int(node.missing)
+    if node.test == THRESHOLD:
+        return int(value > node.threshold)
+    level = int(value)
+    if node.test == MULTIWAY:
+        return level
+    return int(1 - ((sets[node.word + (level >> 6)] >> (level & 63)) & 1))
+
+
+@kernel
+def descend(nodes: Records, sets: Ints, cells: Floats, starts: Ints, rows: Ints, at: Ints) -> None:
+    """Move each row down from its node in `at` to a leaf, or to a node that blends it.
+
+    A row's value in a column is `cells[starts[column] + row]`, which suits any layout.
+    """
+    for block in range(0, len(rows), LANES):
+        moving = True
+        while moving:
+            moving = False
+            for lane in range(block, min(block + LANES, len(rows))):
+                node = nodes[at[lane]]
+                if node.test != LEAF:
+                    branch = branch_of(node, sets, cells[starts[node.column] + rows[lane]])
+                    if branch != BLEND:
+                        at[lane] = node.first + branch
+                        moving = True
+
+
+@kernel
+def list_by_level(nodes: Records, order: Ints) -> int:
+    """Fill `order` with the nodes that the root reaches, level by level, and count them."""
+    order[0] = 0
+    listed, visited = 1, 0
+    while visited < listed:
+        node = nodes[order[visited]]
+        visited += 1
+        for branch in range(node.count):
+            order[listed] = node.first + branch
+            listed += 1
+    return listed
+
+
+def compact(nodes: Records) -> tuple[Records, Ints]:
+    """The reachable nodes stored level by level, and where each of them was before."""
+    order = np.empty(len(nodes), np.int64)
+    order = order[: list_by_level(nodes, order)]
+    kept = nodes.take(order)
+    kept["first"] = first_children(kept["count"])
+    return kept, order
+
+
+def first_children(counts: Ints) -> Ints:
+    """Where each node's children begin, in a tree stored level by level."""
+    return np.where(counts > 0, np.cumsum(counts) - counts + 1, 0)

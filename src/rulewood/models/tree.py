@@ -1,0 +1,223 @@
+"""The tree that every tree learner returns."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from rulewood.arrays import Flags, Floats, Ints, Records
+from rulewood.models.base import CLASS_TIE, Model, first_best
+from rulewood.models.nodes import LEAF, compact, descend, make_leaves, parents
+from rulewood.models.outline import tree_text
+from rulewood.models.walk import Branch, walk
+from rulewood.tables.schema import Schema
+from rulewood.tables.table import Cells
+from rulewood.threads import Crew, checkpoint
+
+MAX_NODES = 20_000_000
+MAX_CELLS = 400_000_000  # nodes times classes
+
+BATCH_ROWS = 32_768
+# Fewer rows than this are predicted sooner than a thread starts.
+THREADED_ROWS = 30_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Tree(Model):
+    """A decision or regression tree, stored level by level in the arrays of `nodes`.
+
+    >>> import rulewood as rw
+    >>> tree = rw.learn({"x": [1, 2, 8, 9], "y": ["a", "a", "b", "b"]}, method="id3")
+    >>> tree.size, tree.depth
+    (2, 1)
+    >>> [(branch.condition.high, tree.rows[branch.node].item()) for branch in tree.walk()]
+    [(5.0, 2.0), (inf, 2.0)]
+    """
+
+    schema: Schema
+    method: str
+    nodes: Records
+    sets: Ints
+    # Of each node's training rows: the weight of each class, or the weight, the mean and the sum
+    # of squared deviations.
+    stats: Floats
+    # What each node says as a leaf: probabilities, or one number.
+    outputs: Floats
+    decisions: Ints
+
+    def __post_init__(self) -> None:
+        for array in (self.nodes, self.sets, self.stats, self.outputs, self.decisions):
+            array.flags.writeable = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, entry.name) for entry in fields(self))
+
+    def __repr__(self) -> str:
+        return f"<Tree for {self.schema.target.name!r}: {self.method}, size {self.size}>"
+
+    @classmethod
+    def of(cls, schema: Schema, method: str, nodes: Records, sets: Ints, stats: Floats) -> Self:
+        """The tree whose nodes say what their rows do, or their parent's if they have none."""
+        rows = _rows(schema, stats)
+        source, above = np.arange(len(nodes)), parents(nodes)
+        while len(empty := np.flatnonzero((rows[source] <= 0) & (source > 0))):
+            source[empty] = above[source[empty]]
+        said = stats.take(source, axis=0)
+        if not schema.classes:
+            return cls(schema, method, nodes, sets, stats, said[:, 1:2].copy(), source * 0)
+        decisions = first_best(said, CLASS_TIE * np.minimum(rows[source, None], 1))
+        said /= rows[source, None]
+        return cls(schema, method, nodes, sets, stats, said, decisions)
+
+    @cached_property
+    def is_leaf(self) -> Flags:
+        return np.asarray(self.nodes["test"] == LEAF)
+
+    @property
+    def size(self) -> int:
+        return int(self.is_leaf.sum())
+
+    @cached_property
+    def depth(self) -> int:
+        """The most tests on one path."""
+        depth, node = 0, len(self.nodes) - 1
+        while node:
+            depth, node = depth + 1, self.parents[node]
+        return depth
+
+    @cached_property
+    def used(self) -> tuple[int, ...]:
+        return tuple(np.unique(self.nodes["column"][~self.is_leaf]).tolist())
+
+    @cached_property
+    def parents(self) -> Ints:
+        return parents(self.nodes)
+
+    @cached_property
+    def rows(self) -> Floats:
+        """The weight of the training rows at each node."""
+        return _rows(self.schema, self.stats)
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each node's share of its parent's rows, and so of a value that its parent blends."""
+        above = self.rows[self.parents]
+        return np.asarray(np.divide(self.rows, above, out=np.zeros(len(above)), where=above > 0))
+
+    @property
+    def baseline(self) -> Floats:
+        return self.stats[0] / self.rows[0] if self.classes else self.stats[0, 1:2]
+
+    def walk(self) -> Iterator[Branch]:
+        """Every branch with its condition, in the order of printing."""
+        return walk(self.schema, self.nodes, self.sets, self.shares)
+
+    def text(self, max_lines: int | None = None, advice: str = "") -> str:
+        return tree_text(self, max_lines, advice)
+
+    def cut(self, where: Flags) -> Self:
+        """This tree with the marked nodes turned into leaves."""
+        nodes = self.nodes.copy()
+        make_leaves(nodes, where)
+        nodes, order = compact(nodes)
+        return replace(
+            self,
+            nodes=nodes,
+            stats=self.stats.take(order, axis=0),
+            outputs=self.outputs.take(order, axis=0),
+            decisions=self.decisions[order],
+        )
+
+    def estimate(self, cells: Cells, n_jobs: int | None = None) -> Floats:
+        at = self.stops(cells, n_jobs)
+        estimates = self.outputs.take(at, axis=0)
+        if len(blended := self._unfinished(at)):
+            estimates[blended] = self._blend(cells, blended)
+        return estimates
+
+    def decide(self, cells: Cells, n_jobs: int | None = None) -> Ints:
+        at = self.stops(cells, n_jobs)
+        decisions = self.decisions.take(at)
+        if len(blended := self._unfinished(at)):
+            decisions[blended] = first_best(self._blend(cells, blended))
+        return decisions
+
+    def stops(self, cells: Cells, n_jobs: int | None = None) -> Ints:
+        """Each row's leaf, or the node at which a missing value divides it among the branches."""
+        rows = np.arange(cells.values.shape[1])
+        at = np.zeros(len(rows), np.int64)
+        flat = _Flat(cells)
+        if len(rows) < THREADED_ROWS:
+            flat.descend(self, rows, at)
+            return at
+        step = min(BATCH_ROWS, len(rows) // 4)
+        batches = [slice(start, start + step) for start in range(0, len(rows), step)]
+        with Crew(n_jobs) as crew:
+            crew.map(lambda batch: flat.descend(self, rows[batch], at[batch]), batches)
+        return at
+
+    def spread(self, cells: Cells, rows: Ints) -> Iterator[tuple[Ints, Ints, Floats]]:
+        """Take rows to their leaves, dividing them where a test blends.
+
+        Each batch holds positions in `rows`, leaves, and the share of the row that reaches each.
+        """
+        flat = _Flat(cells)
+        at = np.zeros(len(rows), np.int64)
+        flat.descend(self, rows, at)
+        pending = [(np.arange(len(rows)), at, np.ones(len(rows)))]
+        while pending:
+            checkpoint()
+            places, at, shares = pending.pop()
+            counts = self.nodes["count"][at]
+            if counts.sum() > 4 * BATCH_ROWS and len(at) > 1:
+                half = len(at) // 2
+                pending.append((places[half:], at[half:], shares[half:]))
+                pending.append((places[:half], at[:half], shares[:half]))
+                continue
+            arrived = counts == 0
+            yield places[arrived], at[arrived], shares[arrived]
+            if not arrived.all():
+                first = self.nodes["first"][at] - (np.cumsum(counts) - counts)
+                children = np.repeat(first, counts) + np.arange(counts.sum())
+                shares = np.repeat(shares, counts) * self.shares[children]
+                taken = shares > 0
+                places, children = np.repeat(places, counts)[taken], children[taken]
+                flat.descend(self, rows[places], children)
+                pending.append((places, children, shares[taken]))
+
+    def _unfinished(self, at: Ints) -> Ints:
+        return np.flatnonzero(~self.is_leaf.take(at)) if self.blends else at[:0]
+
+    @cached_property
+    def blends(self) -> bool:
+        """Whether some test divides a missing value among its branches, as C4.5's do."""
+        return bool((self.nodes["missing"] < 0).any())
+
+    def _blend(self, cells: Cells, rows: Ints) -> Floats:
+        blend = np.zeros((len(rows), self.outputs.shape[1]))
+        for places, leaves, shares in self.spread(cells, rows):
+            for column in range(blend.shape[1]):
+                np.add.at(blend[:, column], places, shares * self.outputs[leaves, column])
+        return blend
+
+
+class _Flat:
+    """Cells as `descend` reads them: one read-only type whatever their layout."""
+
+    def __init__(self, cells: Cells) -> None:
+        values = cells.values
+        by_row = values.flags.f_contiguous and not values.flags.c_contiguous
+        self.values = np.require((values.T if by_row else values).ravel(), requirements="A").view()
+        self.values.flags.writeable = False
+        self.starts = cells.slots * (1 if by_row else values.shape[1])
+        self.stride = len(values) if by_row else 1
+
+    def descend(self, tree: Tree, rows: Ints, at: Ints) -> None:
+        descend(tree.nodes, tree.sets, self.values, self.starts, rows * self.stride, at)
+
+
+def _rows(schema: Schema, stats: Floats) -> Floats:
+    # einsum, because sum is slow along short rows.
+    return np.einsum("ij->i", stats) if schema.classes else stats[:, 0]

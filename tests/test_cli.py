@@ -1,0 +1,202 @@
+import csv
+import io
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from samples import random_table
+from textbook import WEATHER_NUMERIC
+
+import rulewood as rw
+from rulewood.cli import run
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capfd):
+    monkeypatch.chdir(tmp_path)
+    WEATHER_NUMERIC.write_csv("weather.csv")
+
+    def call(line, status=0):
+        found = run(line.split())
+        out, err = capfd.readouterr()
+        assert found == status, err
+        return out, err
+
+    return call
+
+
+def test_learn_prints_the_tree_and_an_estimate(command):
+    out, err = command("learn weather.csv --method c45")
+    assert out.startswith(str(rw.learn("weather.csv", method="c45")))
+    assert out.endswith(f"{rw.cross_validate('weather.csv', method='c45')}\n")
+    for word in (
+        "10-fold",
+        "95% interval",
+        "baseline",
+        "Kappa",
+        "Log loss",
+        "AUC",
+        "Lift",
+        "Recall",
+        "predicted",
+    ):
+        assert word in out
+    assert "classification" in err and "classification" not in out
+    assert "Accuracy" not in command("learn weather.csv --cv 0")[0]
+
+
+def test_the_commands_follow_on(command):
+    learned, _ = command("learn weather.csv --method c45 --test weather.csv -o m.json")
+    shown, scored = command("show m.json")[0], command("evaluate m.json weather.csv")[0]
+    assert learned == f"{shown}\n{scored}" and "100.0%" in scored
+    rows = list(csv.DictReader(io.StringIO(command("predict m.json weather.csv --keep play")[0])))
+    assert (
+        [row["prediction"] for row in rows]
+        == [row["play"] for row in rows]
+        == WEATHER_NUMERIC["play"].to_list()
+    )
+    assert all(float(row[f"p_{row['play']}"]) == 1 for row in rows)
+
+
+def test_json_results(command):
+    learned = json.loads(command("learn weather.csv --method c45 --cv 3 --json -o m.json")[0])
+    assert (learned["size"], learned["evaluation"]["rows"]) == (5, 14)
+    assert json.loads(command("show m.json --json")[0])["model"] == json.loads(
+        Path("m.json").read_text()
+    )
+    assert json.loads(command("evaluate m.json weather.csv --json")[0])["accuracy"] == 1
+    assert json.loads(command("predict m.json weather.csv --json")[0])[0] == {
+        "prediction": "no",
+        "p_no": 1,
+        "p_yes": 0,
+    }
+
+
+def test_options_reach_the_method(command):
+    line = "learn weather.csv --cv 0 --method id3 --target windy --max-depth 1"
+    out, _ = command(f"{line} --ignore play --ignore humidity --types outlook=sunny<overcast<rainy")
+    order = {"outlook": ["sunny", "overcast", "rainy"]}
+    settings = {"ignore": ["play", "humidity"], "max_depth": 1, "types": order}
+    assert out == f"{rw.learn('weather.csv', 'windy', 'id3', **settings)}\n"
+    assert command("learn weather.csv --method c45 --no-subtree-raising --confidence 0.1")[0]
+
+
+def test_the_task_follows_the_target_unless_told(command):
+    Path("n.csv").write_text("x,y\n" + "".join(f"{x / 7},{x % 3}\n" for x in range(30)))
+    assert "Accuracy" in command("learn n.csv")[0]
+    for option in ("--task regression", "--criterion squared_error"):
+        out, err = command(f"learn n.csv {option}")
+        assert "RMSE" in out and "regression" in err
+
+
+def test_a_long_tree_is_cut_with_the_way_to_all_of_it(command):
+    random_table(0, 2000).write_csv("long.csv")
+    out, _ = command("learn long.csv --method id3 --cv 0 -o m.json")
+    assert len(out.splitlines()) < 60 and "rulewood show m.json" in out
+    whole = command("show m.json")[0]
+    assert whole.count("#") == rw.load("m.json").size
+    assert {line for line in out.splitlines() if "#" in line} < set(whole.splitlines())
+    assert command("learn long.csv --method id3 --cv 0 --full")[0] == whole
+
+
+def test_a_large_table_gets_a_hold_out(command):
+    random_table(0, 60_000).write_parquet("large.parquet")
+    assert "hold-out, scored on 12,000 rows" in command("learn large.parquet --method c45")[0]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("learn absent.csv", "absent.csv"),
+        ("learn weather.csv --target plya", "did you mean 'play'"),
+        ("learn weather.csv --method c54", "no method"),
+        ("learn weather.csv --method c45 --confidence 2", "confidence must be"),
+        ("learn weather.csv --method id3 --confidence 0.1", "needs pruning"),
+        ("learn weather.csv --max-depth deep", "max-depth"),
+        ("learn weather.csv --method c45 --target temperature", "predicts classes"),
+        ("learn weather.csv --cv 1", "cv must be"),
+        ("learn weather.csv --colour", "--colour"),
+        ("learn weather.csv -o weather.csv", "also an input"),
+        ("learn weather.csv -o no/m.json", "no/m.json"),
+        ("learn weather.csv --test absent.csv", "absent.csv"),
+        ("learn ragged.csv", "line 3"),
+        ("learn header.csv", "no rows"),
+        ("show weather.csv", "not a Rulewood model"),
+        ("predict absent.json weather.csv", "absent.json"),
+    ],
+)
+def test_bad_input_gets_one_line(command, line, cause):
+    Path("ragged.csv").write_text("a,b\n1,x\n2,y,z\n3,x\n4,y\n")
+    Path("header.csv").write_text("a,b\n")
+    out, err = command(line, status=2)
+    problems = [line for line in err.splitlines() if not line.startswith("note: ")]
+    assert out == "" and len(problems) == 1 and cause in problems[0]
+
+
+@pytest.mark.parametrize("name", ["learn", "predict", "show", "evaluate"])
+def test_help_has_an_example(command, name):
+    assert f"Example: rulewood {name}" in command(f"{name} --help")[0]
+
+
+def test_the_command_loads_no_heavy_library(command):
+    script = "import sys, rulewood.cli as c; c.run(['learn', 'weather.csv']); print(*sys.modules)"
+    out = subprocess.run(
+        [sys.executable, "-c", script], capture_output=True, text=True, check=True
+    ).stdout
+    assert "Accuracy" in out and not {"sklearn", "pandas", "pyarrow"} & set(out.split())
+
+
+@pytest.mark.skipif(os.name != "posix", reason="sends a POSIX signal")
+def test_long_work_shows_progress_and_ctrl_c_stops_it(command):
+    random_table(0, 40_000).write_parquet("large.parquet")
+    line = [
+        sys.executable,
+        "-m",
+        "rulewood",
+        "learn",
+        "large.parquet",
+        "--method",
+        "cart",
+        "--cv",
+        "1000",
+    ]
+    default_signal = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
+    with subprocess.Popen(
+        line,
+        stdout=subprocess.DEVNULL,
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=default_signal,
+    ) as process:
+        while not process.stderr.readline().startswith("estimating: "):
+            assert process.poll() is None
+        process.send_signal(signal.SIGINT)
+        assert process.wait(60) == 130
+        assert process.stderr.read().endswith("rulewood: stopped\n")
+
+
+def test_it_works_where_no_cache_can_be_written_and_says_that_it_compiles(command, tmp_path):
+    command("learn weather.csv --method id3 --cv 0 -o m.json")
+    copy = shutil.copytree(
+        Path(rw.__file__).parent,
+        tmp_path / "site/rulewood",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
+    # A file in the place of each folder stops even the superuser.
+    for folder in [copy, *filter(Path.is_dir, copy.rglob("*"))]:
+        (folder / "__pycache__").touch()
+    nowhere = str(tmp_path / "weather.csv" / "cache")
+    blocked = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], nowhere)
+    line = [sys.executable, "-m", "rulewood", "evaluate", "m.json", "weather.csv"]
+    done = subprocess.run(
+        line,
+        env={**os.environ, **blocked, "PYTHONPATH": str(copy.parent)},
+        capture_output=True,
+        text=True,
+    )
+    assert "100.0%" in done.stdout and done.stderr.count("compiling") == 1
