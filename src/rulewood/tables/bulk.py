@@ -171,12 +171,14 @@ def _guess_all(
 def _guess(cells: Sequence[str], separator: str, reading: Reading) -> _Guess:
     distinct = list(dict.fromkeys(filter(None, cells)))
     known = [cell for cell in distinct if cell.lower() not in MISSING_NUMBER]
-    form = next((it for it, shape in _FORMS.items() if all(map(shape.fullmatch, known))), "text")
-    if form in ("point", "comma"):
-        mark = "." if form == "point" else ","
-        proven = numerals.proven_mark(map(numerals.parse, known[:20]))
-        if (reading.decimal or proven or (separator == "," and ".")) != mark:
-            form = "text"
+    form: Form = "text"
+    for candidate, shape in _FORMS.items():
+        if all(map(shape.fullmatch, known)):
+            form = candidate
+            break
+    if form == "comma" or (form == "point" and (separator != "," or reading.decimal)):
+        mark = reading.decimal or numerals.proven_mark(map(numerals.parse, known[:20]))
+        form = form if mark == ("." if form == "point" else ",") else "text"
     if not known:
         return _Guess("text")
     markers = MISSING if form == "text" else MISSING_NUMBER
@@ -238,7 +240,7 @@ def _convert_all(
                 borne_out[at] = _Guess(guess.form, "NA" if "NA" in failed else guess.marker)
             else:
                 borne_out[at] = _Guess("text", guess.marker)
-        if column.dtype == pl.Float64 and _is_whole(column.head(SAMPLE_ROWS)) and _is_whole(column):
+        if column.dtype == pl.Float64 and _is_whole(column, guess):
             columns[at] = column.cast(pl.Int64)
     return pl.DataFrame(columns), borne_out
 
@@ -259,6 +261,8 @@ def _convert(cells: pl.Series, guess: _Guess) -> pl.Series:
     return cells.str.replace(",", ".", literal=True).cast(pl.Float64)
 
 
-def _is_whole(numbers: pl.Series) -> bool:
+def _is_whole(numbers: pl.Series, guess: _Guess) -> bool:
+    if float(guess.example.replace(",", ".")) % 1:
+        return False
     values = numbers.drop_nulls().to_numpy()
     return bool(((abs(values) < numerals.EXACT_WHOLE) & (values == values.round())).all())

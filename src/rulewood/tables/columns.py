@@ -69,11 +69,11 @@ class Coded:
     def counts(self) -> Ints:
         return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
 
-    def spread(self, values: Sequence[float] | Floats) -> Floats:
+    def spread(self, values: Sequence[float] | Floats, out: Floats | None = None) -> Floats:
         """A value for each cell, given one for each label."""
         lookup = np.empty(len(values) + 1)
-        lookup[:-1], lookup[-1] = values, np.nan
-        return lookup.take(self.codes)
+        lookup[0], lookup[1:] = np.nan, values
+        return lookup.take(self.codes + 1, out=out, mode="clip")  # no bounds check, no buffer
 
 
 @dataclass(slots=True)
@@ -194,7 +194,8 @@ def from_polars(columns: Sequence[pl.Series]) -> Iterator[Raw]:
     }
     coded = _code_texts(long_texts) if long_texts else {}
     for position, column in enumerate(columns):
-        yield coded.pop(str(position), None) or _from_series(column, dtypes[position])
+        key = str(position)
+        yield coded.pop(key) if key in coded else _from_series(column, dtypes[position])
 
 
 def _code_texts(texts: dict[str, pl.Series]) -> dict[str, Coded]:

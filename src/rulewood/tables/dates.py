@@ -37,6 +37,7 @@ _SHAPES = (
     rf"{_NAME}[- ]{_DAY},?[- ]{_YEAR}",
     rf"{_NAME}[- ](?P<year>\d{{4}})",
     r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
+    r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",  # a number, unless it is declared
 )
 
 
@@ -50,7 +51,7 @@ class Moment(NamedTuple):
     has_order: bool = False
 
     def value(self, order: DateOrder | None) -> float:
-        return self[ORDERS.index(order or "dmy")]  # type: ignore[return-value]
+        return self[ORDERS.index(order or "dmy")]
 
 
 def seconds(moment: date) -> float:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any, get_args
+from typing import Any, cast, get_args
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +11,13 @@ from numpy.typing import NDArray
 from rulewood.arrays import Floats
 from rulewood.errors import RulewoodError, suggest
 from rulewood.notes import counted, note
-from rulewood.tables import dates, numerals
+from rulewood.tables import numerals
 from rulewood.tables.columns import Coded, Numbers
 from rulewood.tables.frames import Frame
 from rulewood.tables.levels import find_levels, given_levels
 from rulewood.tables.options import Declared, option
 from rulewood.tables.schema import Column, Kind
-from rulewood.tables.spelling import Speller, Text
+from rulewood.tables.spelling import Speller, Text, are_words
 from rulewood.tables.words import TRUTHS, meaning, shown
 
 BOOLEAN_LEVELS = (False, True)
@@ -30,8 +30,6 @@ STRAY_WORDS = 3
 SLIP_SHARE = 0.02
 # A column that is this much numbers and still becomes a category is worth a note.
 NEARLY_NUMBERS = 0.8
-# A column is taken for words, unparsed, if hardly any of this many of its values are anything else.
-GLANCE = 500
 
 _INTEGER = re.compile("0|-?[1-9][0-9]{0,17}")
 _ANSWERS: dict[object, int] = {0: 0, "no": 0, "n": 0, "f": 0, 1: 1, "yes": 1, "y": 1, "t": 1}
@@ -47,11 +45,17 @@ class Typed:
 
     @property
     def values(self) -> NDArray[Any]:
+        source = self.source
+        return source.values if isinstance(source, Numbers) else source.spread(self._lookup(source))
+
+    def write(self, out: Floats) -> None:
         if isinstance(self.source, Numbers):
-            return self.source.values
-        return self.source.spread(
-            range(len(self.source.labels)) if self.lookup is None else self.lookup
-        )
+            out[:] = self.source.values
+        else:
+            self.source.spread(self._lookup(self.source), out)
+
+    def _lookup(self, source: Coded) -> Floats:
+        return np.arange(len(source.labels), dtype=float) if self.lookup is None else self.lookup
 
     @property
     def whole(self) -> bool:
@@ -75,7 +79,7 @@ def declared_types(types: object, frame: Frame) -> dict[int, Declared]:
                 raise RulewoodError(f"types: no kind {kind!r}; {suggest(kind, get_args(Kind))}")
         elif not (isinstance(kind, list | tuple) and 0 < len(kind) == len(set(map(str, kind)))):
             raise RulewoodError(f"types: {name!r} needs a kind or a list of distinct levels")
-        found[frame.position(name, "types")] = kind  # type: ignore[assignment]
+        found[frame.position(name, "types")] = kind
     return found
 
 
@@ -91,10 +95,15 @@ def decide(name: str, raw: Numbers | Coded, wanted: Declared | None, speller: Sp
     if wanted is not None and not isinstance(wanted, str):
         column = Column(name, "ordered", tuple(wanted))
         return Typed(column, raw, given_levels(name, text, wanted, speller))
-    if raw.declared and wanted in (None, "category", "ordered"):
-        return _as_declared(name, text, wanted or raw.declared, speller)
+    return _from_text(name, text, cast("Kind | None", wanted), speller)
+
+
+def _from_text(name: str, text: Text, wanted: Kind | None, speller: Speller) -> Typed:
+    raw = text.coded
     if wanted in ("number", "date", "boolean"):
         return _as_wanted(name, text, wanted, speller)
+    if raw.declared:
+        return _as_declared(name, text, wanted or raw.declared, speller)
     if wanted is None and (typed := _as_values(name, text, speller)):
         return typed
     levels, lookup = find_levels(name, text, speller, keep_na=wanted is not None)
@@ -157,19 +166,9 @@ def _as_values(name: str, text: Text, speller: Speller) -> Typed | None:
     found = text.numerals_in(text.unit)
     if _are_quantities(text, found) and _outweigh_words(name, text, list(found), speller):
         return _as_wanted(name, text, "number", speller)
-    if _outweigh_words(name, text, list(text.moments), speller):
+    if text.moments.keys() - found.keys() and _outweigh_words(name, text, [*text.moments], speller):
         return _as_wanted(name, text, "date", speller)
     return None
-
-
-def are_words(texts: list[str]) -> bool:
-    """Whether a glance shows that these distinct values are not numbers or dates."""
-    if len(texts) > GLANCE:
-        texts = sorted(texts)[:: len(texts) // GLANCE]
-    values = sum(
-        not word.isalpha() and bool(numerals.parse(word) or dates.parse(word)) for word in texts
-    )
-    return values <= STRAY_SHARE * len(texts)
 
 
 def _are_quantities(text: Text, found: dict[int, numerals.Numeral]) -> bool:

@@ -12,7 +12,7 @@ from rulewood.tables.columns import Coded, from_values
 from rulewood.tables.words import shown
 
 # A sparse file may stand for far more cells than it has bytes.
-MAX_CELLS = 500_000_000
+MAX_CELLS = 200_000_000
 
 
 @dataclass(frozen=True)

@@ -1,29 +1,28 @@
-"""A text file's bytes as text."""
+"""A text file's bytes as UTF-8."""
 
 from rulewood.errors import RulewoodError
+from rulewood.notes import note
 from rulewood.tables.options import option
 
-# Short texts cannot tell the many single-byte code pages apart, so the others must be named.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "cp1251"]
-
-
-def decode(data: bytes, name: str, encoding: str | None) -> str:
-    """The text of a file, in the encoding that the user names or else the one that fits."""
-    if encoding:
-        try:
-            return data.decode(encoding).removeprefix("\ufeff")
-        except (LookupError, UnicodeError) as error:
-            raise RulewoodError(f"{name}: cannot be read as {encoding!r}: {error}") from None
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(data, cp_isolation=ENCODINGS, preemptive_behaviour=False).best()
-    if match is None:
-        raise RulewoodError(f"{name}: not text in a known encoding; set {option('encoding')}")
-    return str(match).removeprefix("\ufeff")
+# A table's short texts cannot tell the single-byte code pages apart (a pound sign is taken for a
+# Polish letter), so only the Western one is a candidate and the others must be named.
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+ENCODINGS += ["gb18030", "cp932", "cp949"]
 
 
 def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
-    """The same text as Polars reads it. ASCII is so already; zero bytes would make it UTF-16."""
-    if not encoding and data.isascii() and b"\0" not in data[:64]:
+    """Recode text from the encoding that the user names, or else from the one that fits."""
+    if not encoding and data.isascii() and b"\0" not in data[:1000]:
         return data
-    return decode(data, name, encoding).encode(errors="replace")
+    if not encoding:
+        from chardet import detect
+
+        encoding = detect(data, max_bytes=len(data), include_encodings=ENCODINGS)["encoding"]
+        if encoding is None:
+            raise RulewoodError(f"{name}: not text in a known encoding; set {option('encoding')}")
+        if not encoding.lower().startswith("utf"):
+            note(f"{name}: read as {encoding}; if letters look wrong, set {option('encoding')}")
+    try:
+        return data.decode(encoding).removeprefix("\ufeff").encode()
+    except (LookupError, UnicodeError) as error:
+        raise RulewoodError(f"{name}: cannot be read as {encoding!r}: {error}") from None

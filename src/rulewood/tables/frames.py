@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any, Protocol, TypeAlias
 
@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 
 from rulewood.errors import RulewoodError, suggest
 from rulewood.tables.columns import (
-    FEW_ROWS,
     Coded,
     Raw,
     from_pandas,
@@ -22,11 +21,14 @@ from rulewood.tables.columns import (
     library,
 )
 from rulewood.tables.schema import MAX_COLUMNS, DecimalMark
-from rulewood.tables.words import MISSING_NUMBER, Finder, distinct_names, fold
+from rulewood.tables.words import Finder, distinct_names
 
 # The column that carries an ARFF file's row weights.
 WEIGHT = "__weight__"
 IN_MEMORY = "the data"
+_SINGLE = (str, float, int, type(None), bytes, Mapping)
+# A glance takes in about this many rows or values, evenly spaced.
+GLANCE = 500
 
 
 class _Shaped(Protocol):
@@ -45,7 +47,7 @@ class Origin:
 
     name: str = IN_MEMORY
     # Each row's line in the file, or its row in the sheet.
-    lines: Sequence[int] | None = None
+    lines: Sequence[int] | pl.Series | None = None
     line_word: str = "line"
     # Whether the file gave no types, so that 1 and true are a number and a boolean, not text.
     untyped: bool = False
@@ -63,6 +65,8 @@ class Frame(ABC):
     origin = Origin()
     # The cells, if they are one array of numbers.
     matrix: NDArray[Any] | None = None
+    # The cells, if they are one row of Python objects.
+    row: Sequence[Any] | None = None
 
     def __init__(self, names: Sequence[str], height: int, named: bool = True) -> None:
         check_width(len(names), self.origin.name)
@@ -77,9 +81,9 @@ class Frame(ABC):
     def column(self, position: int) -> Raw:
         return next(self.columns([position]))
 
-    def may_spell_values(self) -> Sequence[int]:
-        """The columns that could hold numbers or dates as text."""
-        return range(len(self.names))
+    def glance(self) -> dict[int, list[str]] | None:
+        """Some cells of each text column, where that is much quicker than coding the columns."""
+        return None
 
     def written(self, positions: Sequence[int]) -> list[pl.Series]:
         """Columns as the user wrote them."""
@@ -126,19 +130,17 @@ class PolarsFrame(Frame):
     def columns(self, positions: Sequence[int]) -> Iterator[Raw]:
         series = [self.data.to_series(position) for position in positions]
         for position, raw in zip(positions, from_polars(series), strict=True):
-            is_ordered = position in self._ordered and isinstance(raw, Coded)
-            yield replace(raw, declared="ordered") if is_ordered else raw  # type: ignore[call-arg]
+            if position in self._ordered and isinstance(raw, Coded):
+                raw.declared = "ordered"
+            yield raw
 
-    def may_spell_values(self) -> Sequence[int]:
-        if self.height <= FEW_ROWS:
-            return super().may_spell_values()
-        glance = self.data.gather_every(self.height // FEW_ROWS)
-        return [
-            position
-            for position, cells in enumerate(glance)
+    def glance(self) -> dict[int, list[str]] | None:
+        rows = self.data.gather_every(1 + self.height // GLANCE)
+        return {
+            position: cells.drop_nulls().to_list()
+            for position, cells in enumerate(rows)
             if cells.dtype in (pl.String, pl.Categorical)
-            and not _are_wordy(cells.drop_nulls().to_list())
-        ]
+        }
 
     def written(self, positions: Sequence[int]) -> list[pl.Series]:
         data = self.origin.as_text() if self.origin.as_text else self.data
@@ -181,11 +183,6 @@ class ListFrame(Frame):
 
     def _cells(self, position: int) -> Any:
         return list(self._columns[position])
-
-
-def _are_wordy(cells: list[str]) -> bool:
-    known = [cell for cell in set(cells) if fold(cell) not in MISSING_NUMBER]
-    return bool(known) and not any(character.isdigit() for cell in known for character in cell)
 
 
 @lru_cache(maxsize=8)
@@ -236,16 +233,24 @@ def _from_array(array: NDArray[Any]) -> Frame:
 
 
 def _is_sequence(value: object) -> bool:
-    if isinstance(value, str | float | int | bytes | Mapping):
+    if isinstance(value, _SINGLE):
         return False
     return hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
 
 
+@lru_cache(maxsize=8)
+def _names(keys: tuple[str, ...]) -> tuple[str, ...]:
+    """Remembered, since a service predicts one dict after another with the same keys."""
+    return tuple(distinct_names(keys))
+
+
 def _from_mapping(data: Mapping[Any, Any]) -> Frame:
-    names = distinct_names(map(str, data))
+    names = _names(tuple(map(str, data)))
     heights = [len(value) if _is_sequence(value) else None for value in data.values()]
     if set(heights) <= {None}:
-        return ListFrame([[value] for value in data.values()], 1, names)
+        frame = ListFrame([[value] for value in data.values()], 1, names)
+        frame.row = list(data.values())
+        return frame
     for name, height in zip(names, heights, strict=True):
         if height != heights[0]:
             raise RulewoodError(f"{IN_MEMORY}: columns {names[0]!r} and {name!r} differ in length")

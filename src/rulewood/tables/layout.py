@@ -17,6 +17,8 @@ from rulewood.tables.words import MISSING_NUMBER, TRUTHS, distinct_names, fold, 
 
 # The layout is judged from this many rows and columns, and the header lies within the first few.
 SAMPLE_ROWS, SAMPLE_COLUMNS, HEADER_ROWS = 200, 100, 50
+# What a column holds is judged from this many of its cells.
+SAMPLE_CELLS = 25
 # A header has a name over at least this share of the columns that are in use.
 COVER = 0.7
 
@@ -75,17 +77,18 @@ class _Grid:
     def __init__(self, rows: Sequence[Row]) -> None:
         self.rows = rows[:SAMPLE_ROWS]
         body = self.rows[min(len(self.rows) // 2, HEADER_ROWS) :]
-        self.width = Counter(len(row.cells) for row in body).most_common(1)[0][0]
+        self.width = Counter(len(row.cells) for row in [*body, *self.rows]).most_common(1)[0][0]
         span = range(min(self.width, SAMPLE_COLUMNS))
-        self.cells = [[tidy(cell) for cell in row.cells[: len(span)]] for row in self.rows]
-        for cells in self.cells:
-            cells += [""] * (len(span) - len(cells))
+        self.cells = [list(map(str.strip, row.cells[: len(span)])) for row in self.rows]
+        for row_cells in self.cells:
+            row_cells += [""] * (len(span) - len(row_cells))
         columns = list(zip(*self.cells, strict=True))
         self.counts = [Counter(column) for column in columns]
         self.used = [at for at in span if any(columns[at][-len(body) :])]
         self.sorts = [""] * len(span)
         for at in self.used:
-            sorts = Counter(filter(None, map(_sort, columns[at][-len(body) :])))
+            cells = [cell for cell in columns[at][-len(body) :] if cell]
+            sorts = Counter(filter(None, map(_sort, cells[:: 1 + len(cells) // SAMPLE_CELLS])))
             self.sorts[at] = sorts.most_common(1)[0][0] if sorts else ""
         self.typed = [at for at in self.used if self.sorts[at] not in ("", "word")]
         self.wordy = [at for at in self.used if self.sorts[at] == "word"]
@@ -146,7 +149,8 @@ class _Grid:
         steps = {later - earlier for earlier, later in pairwise(numbers)}
         if len(numbers) < max(3, len(cells) - 1) or len(steps) > 1 or min(steps) <= 0:
             return False
-        return not all(self.recurs(row, at) for at in self.typed)
+        is_long = numbers[0] <= 1 or len(numbers) > 4 or bool(_YEAR.fullmatch(str(numbers[0])))
+        return is_long and not any(self.recurs(row, at) for at in self.wordy)
 
 
 def find_layout(rows: Sequence[Row], name: str, reading: Reading, expected: Expected) -> Layout:
@@ -160,13 +164,18 @@ def find_layout(rows: Sequence[Row], name: str, reading: Reading, expected: Expe
     top = top if known is None else known
     has_header = reading.header
     if has_header is None:
-        has_header = known is not None or (expected.has_names and grid.is_header(top))
+        has_header = known is not None or _is_header(grid, top, expected)
     start, notes = top + has_header, []
     if has_header:
         while start < min(len(grid.rows) - 1, top + 3) and grid.is_heading(start):
             start += 1
         if known is None and reading.skip_rows is None:  # names, not groups above or units below
             top = max(range(top, start), key=lambda row: len(set(rows[row].filled)))
+        if reading.header is None and known is None and "word" not in map(_sort, rows[top].cells):
+            notes.append(
+                f"{name}: line {rows[top].line} is taken for the columns' names; "
+                f"if it is data, turn off {option('header')}"
+            )
     elif reading.header is None and expected.has_names:
         notes.append(
             f"{name}: line {rows[top].line} looks like data, so the columns are named x0, x1 and "
@@ -179,6 +188,13 @@ def find_layout(rows: Sequence[Row], name: str, reading: Reading, expected: Expe
         )
     header = rows[top] if has_header else None
     return Layout(start, header, len(header.cells) if header else grid.width, notes)
+
+
+def _is_header(grid: _Grid, row: int, expected: Expected) -> bool:
+    target = expected.roles.target
+    if isinstance(target, str) and target in map(tidy, grid.rows[row].cells):
+        return True
+    return grid.is_header(row) and (expected.has_names or grid.words_over_values(row) > 0)
 
 
 def _row_with_names(grid: _Grid, expected: Expected, likely: int) -> int | None:

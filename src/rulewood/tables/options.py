@@ -28,7 +28,7 @@ class Reading:
         None, "How many lines or sheet rows lie above the table.", Span(0)
     )
     sheet: str | None = setting(None, "The Excel sheet to read, by name or by number from 1.")
-    na_values: list[str] | None = setting(None, "Further markers of a missing value.")  # noqa: RUF009
+    na_values: list[str] | None = setting(None, "Further markers of a missing value.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,17 +49,15 @@ class Roles:
 
 @dataclass(frozen=True)
 class Expected:
-    """What the caller knows of a file before it is read: a model's schema, or the user's types."""
+    """What the caller knows of a file before it is read: a model's schema, or the user's roles."""
 
     schema: Schema | None = None
-    types: Mapping[str, Declared] | None = None
+    roles: Roles = Roles()
 
     @property
     def has_names(self) -> bool:
         """Whether to expect a header. A model that was trained without one has no use for it."""
-        if self.schema is None:
-            return True
-        return not all(name[0] == "x" and name[1:].isdecimal() for name in self.schema.inputs)
+        return self.schema is None or self.schema.has_names
 
     def names(self, width: int) -> list[str]:
         """The names that the columns of a file without a header stand for."""
@@ -78,7 +76,7 @@ class Expected:
     def _texts(self) -> set[str]:
         if self.schema:
             return {fold(it.name) for it in (*self.schema.columns, self.schema.target) if it.levels}
-        types = self.types if isinstance(self.types, Mapping) else {}
+        types = self.roles.types if isinstance(self.roles.types, Mapping) else {}
         return {fold(str(name)) for name, kind in types.items() if kind != "number"}
 
 

@@ -52,7 +52,7 @@ def prepare(
     >>> table.values, table.schema.classes
     (array([[1.5 , 2.25,  nan]]), ('no', 'yes'))
     """
-    frame = open_data(data, reading, Expected(types=roles.types))
+    frame = open_data(data, reading, Expected(roles=roles))
     places = _find_places(frame, roles)
     speller = Speller(frame, reading)
     weights = targets.row_weights(roles.weights, speller)
@@ -167,7 +167,7 @@ def _predictors(
             continue
         typed = decide(name, targets.flat(_kept(raw, speller), name, speller), wanted, speller)
         cells = values[len(columns)]
-        cells[:] = typed.values
+        typed.write(cells)
         is_bare = typed.column.kind == "number" and not (frame.named or frame.origin.untyped)
         if wanted is None and not is_bare and (why := why_set_aside(typed.column, cells)):
             aside.setdefault(f"{why}; {option('types')} can keep it", []).append(name)

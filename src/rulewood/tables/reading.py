@@ -10,12 +10,13 @@ import polars as pl
 from rulewood import settings
 from rulewood.errors import RulewoodError, suggest
 from rulewood.tables import dates
-from rulewood.tables.columns import Coded, Nested
-from rulewood.tables.deciding import GLANCE, Typed, are_words, decide, declared_types
+from rulewood.tables.columns import Coded, Nested, Numbers
+from rulewood.tables.deciding import Typed, decide, declared_types
 from rulewood.tables.files import open_file
+from rulewood.tables.frames import GLANCE, PolarsFrame
 from rulewood.tables.identifiers import NEARLY_ALL
-from rulewood.tables.options import Declared, Expected, Reading
-from rulewood.tables.spelling import Speller
+from rulewood.tables.options import Declared, Expected, Reading, Roles
+from rulewood.tables.spelling import Speller, are_words, look_like_words
 from rulewood.tables.words import MISSING, MISSING_NUMBER, TRUTHS, fold, shown, tidy
 
 # In a file with more rows than this, columns that are tidy already are told apart first.
@@ -41,36 +42,34 @@ def read(
         raise RulewoodError(f"no option {name!r}; {suggest(name, settings.hints(Reading))}")
     if not isinstance(path, str | os.PathLike):
         raise RulewoodError(f"expected the path of a file, not {shown(type(path).__name__)}")
-    frame = open_file(path, reading, Expected(types=types))
+    frame = open_file(path, reading, Expected(roles=Roles(types=types)))
     speller = Speller(frame, reading)
     wanted = declared_types(types, frame)
     columns = frame.data.get_columns()
-    texts = [at for at, column in enumerate(columns) if column.dtype == pl.String]
     undecided = list(range(len(columns))) if speller.markers else list(wanted)
     if frame.origin.untyped and not speller.markers:
-        undecided += _untidy(columns, [at for at in texts if at not in wanted])
+        undecided += [at for at in _untidy(frame, columns) if at not in wanted]
     for at, raw in zip(undecided, frame.columns(undecided), strict=True):
-        if not isinstance(raw, Nested):
+        is_done = isinstance(raw, Numbers) and at not in wanted and speller.unmarked(raw) is raw
+        if not (is_done or isinstance(raw, Nested)):
             typed = decide(frame.names[at], raw, wanted.get(at), speller)
             is_declared = at in wanted or (isinstance(raw, Coded) and bool(raw.declared))
             columns[at] = _as_series(typed, columns[at], is_declared)
     return pl.DataFrame(dict(zip(frame.names, columns, strict=True)))
 
 
-def _untidy(columns: list[pl.Series], texts: list[int]) -> list[int]:
-    """Those of the text columns that may hold anything but tidy words.
+def _untidy(frame: PolarsFrame, columns: list[pl.Series]) -> list[int]:
+    """The text columns that may hold anything but tidy words.
 
     Long columns of names or free text are only cleared of padding and markers, here.
     """
-    if not texts or len(columns[0]) <= MANY_ROWS:
-        return texts
-    glance = pl.DataFrame([columns[at] for at in texts]).gather_every(len(columns[0]) // GLANCE)
+    if frame.height <= MANY_ROWS:
+        return [at for at, column in enumerate(columns) if column.dtype == pl.String]
     untidy, words = [], {}
-    for at, sample in zip(texts, glance, strict=True):
-        distinct = list(set(map(tidy, filter(None, set(sample.to_list())))))
-        if not are_words(distinct):
+    for at, cells in (frame.glance() or {}).items():
+        if not look_like_words(cells):
             untidy.append(at)
-        elif len(distinct) > NEARLY_ALL * GLANCE:
+        elif len(set(cells)) > NEARLY_ALL * GLANCE:
             columns[at] = _without_markers(columns[at])
         else:
             words[at] = columns[at]

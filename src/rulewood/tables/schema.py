@@ -52,6 +52,11 @@ class Schema:
     na_values: tuple[str, ...] = field(default=(), compare=False)
 
     @property
+    def has_names(self) -> bool:
+        """Whether the training table named its columns, or they were only numbered."""
+        return not all(name[0] == "x" and name[1:].isdecimal() for name in self.inputs)
+
+    @property
     def target_at(self) -> int:
         """The target's position in a table without names that has it."""
         return len(self.inputs) if self.target_position is None else self.target_position

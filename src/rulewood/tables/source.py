@@ -42,13 +42,16 @@ class Source:
         self._speller = Speller(frame, reading, schema.na_values)
         # Without names: where the target is, if the table has it.
         self._target: int | None = None
+        self._by_name = frame.named and (
+            schema.has_names or not set(schema.inputs).isdisjoint(frame.names)
+        )
         extra = len(frame.names) - len(schema.inputs)
-        if not frame.named and extra == 1:
+        if not self._by_name and extra == 1:
             self._target = schema.target_at
-        elif not frame.named and extra and frame.height:
+        elif not self._by_name and extra and frame.height:
             raise RulewoodError(
-                f"{self.name} has {counted(len(frame.names), 'column')} and no names, "
-                f"but the model expects {len(schema.inputs):,}"
+                f"{self.name} has {counted(len(frame.names), 'column')}, but the model expects "
+                f"{len(schema.inputs):,}; without names, columns are matched by position"
             )
 
     def __len__(self) -> int:
@@ -68,7 +71,26 @@ class Source:
             slots[list(used)] = positions
             return Cells(np.require(matrix, np.float64, "A"), slots)
         slots[list(used)] = range(len(used))
-        values = np.empty((len(used), len(self)))
+        row = self._plain_row(columns, positions)
+        return Cells(self._encode_all(columns, positions) if row is None else row, slots)
+
+    def _plain_row(self, columns: list[Column], positions: list[int]) -> Floats | None:
+        """One row that has only numbers, known levels and gaps, and so needs no reading."""
+        if self.frame.row is None or self._speller.markers:
+            return None
+        values = np.empty((len(columns), 1))
+        for slot, (column, position) in enumerate(zip(columns, positions, strict=True)):
+            cell = self.frame.row[position]
+            if cell is None or (column.kind == "number" and type(cell) in (int, float)):
+                values[slot, 0] = math.nan if cell is None else cell
+            elif type(cell) in (str, int, bool) and cell in column.levels:
+                values[slot, 0] = column.levels.index(cell)
+            else:
+                return None
+        return values
+
+    def _encode_all(self, columns: list[Column], positions: list[int]) -> Floats:
+        values = np.empty((len(columns), len(self)))
         unseen = []
         for cells, column, raw in zip(values, columns, self.frame.columns(positions), strict=True):
             cells[:], new = self._encode(column, targets.flat(raw, column.name, self._speller))
@@ -77,12 +99,12 @@ class Source:
                 unseen.append(f"{counted(sum(new.values()), 'cell')} of {column.name!r} ({labels})")
         if unseen:
             note(f"{self.name}: levels not seen in training count as missing: {listed(unseen)}")
-        return Cells(values, slots)
+        return values
 
     def truth(self, weights: Any = None) -> Truth:
         """The target and the weight of every row."""
         column, speller = self._schema.target, self._speller
-        position = self.frame.finder.find(column.name) if self.frame.named else self._target
+        position = self.frame.finder.find(column.name) if self._by_name else self._target
         if position is None:
             raise RulewoodError(f"{self.name}: the target column {column.name!r} is absent")
         raw = targets.flat(self.frame.column(position), column.name, speller)
@@ -100,7 +122,7 @@ class Source:
 
     def _positions(self, names: list[str]) -> list[int]:
         frame, inputs = self.frame, self._schema.inputs
-        if not frame.named:
+        if not self._by_name:
             order = {name: at for at, name in enumerate(inputs)}
             target = len(inputs) if self._target is None else self._target
             return [order[name] + (order[name] >= target) for name in names]
@@ -130,10 +152,8 @@ class Source:
             if raw.kind == "date" != column.kind:
                 raise RulewoodError(f"{speller.where(column.name)} should hold numbers, not dates")
             return speller.unmarked(raw).values, {}
-        if isinstance(raw, Numbers) and column.kind == "date":
-            if not self.frame.named or np.isnan(raw.values).all():
-                return raw.values, {}
-            raise RulewoodError(f"{speller.where(column.name)} should hold dates, not numbers")
+        if isinstance(raw, Numbers) and column.kind == "date" and self.frame.matrix is not None:
+            return raw.values, {}
         coded = raw.coded() if isinstance(raw, Numbers) else raw
         if column.kind in ("category", "ordered"):
             found, new = self._match(column.levels, coded)
@@ -144,6 +164,8 @@ class Source:
         else:
             parse = speller.numbers if column.kind == "number" else speller.dates
             values = parse(column.name, text, column)[1]
+        if isinstance(raw, Numbers) and column.kind == "date" and text.unread(values):
+            raise RulewoodError(f"{speller.where(column.name)} should hold dates, not numbers")
         note_strays(column.name, text, values, column.kind, speller)
         return coded.spread(values), {}
 

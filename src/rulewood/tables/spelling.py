@@ -14,7 +14,7 @@ from rulewood.errors import RulewoodError
 from rulewood.tables import dates, numerals
 from rulewood.tables.columns import Coded, Numbers
 from rulewood.tables.dates import Moment
-from rulewood.tables.frames import Frame
+from rulewood.tables.frames import GLANCE, Frame
 from rulewood.tables.numerals import Numeral
 from rulewood.tables.options import Reading, option
 from rulewood.tables.schema import Column, DateOrder, DecimalMark
@@ -22,8 +22,25 @@ from rulewood.tables.words import MISSING, MISSING_NUMBER, fold, listed, meaning
 
 # Other columns are asked for their habits through at most this many distinct values each.
 WITNESSES = 2_000
+HARDLY_ANY = 0.1
 
 Parsed = TypeVar("Parsed")
+
+
+def are_words(texts: Sequence[str]) -> bool:
+    """Whether a glance shows that these distinct, tidy texts are not numbers or dates."""
+    if len(texts) > GLANCE:
+        texts = sorted(texts)[:: len(texts) // GLANCE]
+    values = sum(
+        not word.isalpha() and bool(numerals.parse(word) or dates.parse(word)) for word in texts
+    )
+    return values <= HARDLY_ANY * len(texts)
+
+
+def look_like_words(cells: Sequence[str]) -> bool:
+    """The same for a sample of cells, which shows nothing if all are missing."""
+    known = [text for text in set(map(tidy, set(cells))) if text.lower() not in MISSING_NUMBER]
+    return bool(known) and are_words(known)
 
 
 class Text:
@@ -110,6 +127,11 @@ class Speller:
         self.na_values = (*self.na_values, *map(str, self.reading.na_values or ()))
         self.markers = frozenset(map(meaning, self.na_values))
 
+    @cached_property
+    def _marked_numbers(self) -> list[float]:
+        found = (numerals.parse(tidy(marker)) for marker in self.na_values)
+        return [it.value(self.reading.decimal or ".") for it in found if it and not it.unit]
+
     def text(self, coded: Coded) -> Text:
         return Text(coded, self.markers)
 
@@ -123,7 +145,7 @@ class Speller:
         """The numbers, with NaN for those that the user calls missing."""
         if not self.markers or raw.kind != "number":
             return raw
-        marked = np.isin(raw.values, [mark for mark in self.markers if type(mark) in (int, float)])
+        marked = np.isin(raw.values, self._marked_numbers)
         return (
             Numbers(np.where(marked, np.nan, raw.values), whole=raw.whole) if marked.any() else raw
         )
@@ -196,9 +218,13 @@ class Speller:
     @cached_property
     def _witnesses(self) -> list[Text]:
         """Each text column of the table, by an even sample of its distinct values."""
+        glance = self.frame.glance()
+        positions: Sequence[int] = range(len(self.frame.names))
+        if glance is not None:
+            positions = [at for at, cells in glance.items() if not look_like_words(cells)]
         samples = (
             sorted(map(str, raw.labels))[:: 1 + len(raw.labels) // WITNESSES]
-            for raw in self.frame.columns(self.frame.may_spell_values())
+            for raw in self.frame.columns(positions)
             if isinstance(raw, Coded) and not raw.declared
         )
         return [self.text(Coded(np.arange(len(labels)), labels)) for labels in samples]

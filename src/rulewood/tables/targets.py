@@ -139,6 +139,7 @@ def _as_found(
         text = speller.text(raw)
         numbers = text.numerals_in(text.unit)
         are_values = all(at in numbers and not numbers[at].is_bound for at in text.known)
+        are_values |= all(at in text.moments for at in text.known)
         are_truths = all(text.texts[at].lower() in TRUTHS for at in text.known)
         is_text = not speller.frame.origin.untyped and all(type(it) is str for it in raw.labels)
         if (is_text and are_truths) or not (are_values or are_truths):

@@ -21,6 +21,7 @@ OTHER_FORMATS = (".xls", ".xlsm", ".xlsb", ".ods", ".arff", ".json")
 
 # A spreadsheet takes text that starts so for a formula, unless it is only a number or a sign.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
+_PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
 _HARMLESS = r"^ *([-+]+|[-+][$€£]?[\d., ]+([eE][-+]?\d+)? ?[%€]?|[-+]inf) *$"
 
 
@@ -33,7 +34,12 @@ def write_predictions(
     """Write the kept input columns and then these, in the format that the path's ending names."""
     table = _join(columns, source, keep)
     if path is None or path == "-":
-        sys.stdout.write(_as_csv(table, ","))
+        text = _as_csv(table, ",")
+        sys.stdout.flush()
+        if hasattr(sys.stdout, "buffer"):  # UTF-8, as in a file, whatever the locale
+            sys.stdout.buffer.write(text.encode())
+        else:
+            sys.stdout.write(text)
         return
     name = Path(path).name.lower()
     ending = Path(name.removesuffix(".gz")).suffix
@@ -41,14 +47,16 @@ def write_predictions(
         raise RulewoodError(
             f"{path}: predictions are written as .csv, .tsv, .gz, .parquet or .xlsx"
         )
+    if source.frame.origin.untyped and ending in (".parquet", ".xlsx"):
+        table = pl.DataFrame([it if it.name in columns else _with_numbers(it) for it in table])
     with replacing(path) as stream:
         if ending == ".parquet":
             table.write_parquet(stream)
         elif ending == ".xlsx":
             _write_sheet(table, stream, str(path))
         else:
-            text = _as_csv(table, "\t" if ending == ".tsv" else ",").encode()
-            stream.write(gzip.compress(text, 6, mtime=0) if name.endswith(".gz") else text)
+            data = _as_csv(table, "\t" if ending == ".tsv" else ",").encode()
+            stream.write(gzip.compress(data, 6, mtime=0) if name.endswith(".gz") else data)
 
 
 def _join(
@@ -68,6 +76,16 @@ def _join(
     # On a clash the predictions keep their names, since a script will look for those.
     names = distinct_names([*columns, *(column.name for column in kept)])[len(columns) :]
     return pl.DataFrame(dict(zip([*names, *columns], [*kept, *made], strict=True)))
+
+
+def _with_numbers(column: pl.Series) -> pl.Series:
+    """A file's column as numbers, if it has only plain ones that lose nothing by it."""
+    if not column.str.contains(_PLAIN_NUMBER).all() or column.null_count() == len(column):
+        return column
+    if not column.str.contains(".", literal=True).any():
+        return column.cast(pl.Int64)
+    # 1.234 may have a thousands point.
+    return column.cast(pl.Float64) if column.str.contains(r"\.(\d\d?|\d{4,})$").any() else column
 
 
 def _flat(table: pl.DataFrame) -> pl.DataFrame:
@@ -100,10 +118,8 @@ def _write_sheet(table: pl.DataFrame, stream: BinaryIO, name: str) -> None:
     import xlsxwriter
 
     table = _flat(table)
-    longest = max(
-        (it.str.len_chars().max() or 0 for it in table if it.dtype == pl.String), default=0
-    )
-    if table.height >= SHEET_ROWS or table.width > SHEET_COLUMNS or longest > SHEET_CELL:  # type: ignore[operator]
+    is_long = any((it.str.len_chars() > SHEET_CELL).any() for it in table if it.dtype == pl.String)
+    if table.height >= SHEET_ROWS or table.width > SHEET_COLUMNS or is_long:
         raise RulewoodError(
             f"{name}: a sheet holds at most {SHEET_ROWS - 1:,} rows, {SHEET_COLUMNS:,} columns and "
             f"{SHEET_CELL:,} characters a cell; write .csv or .parquet"
@@ -113,7 +129,7 @@ def _write_sheet(table: pl.DataFrame, stream: BinaryIO, name: str) -> None:
         sheet = book.add_worksheet("predictions")
         spellings = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
         styles = {kind: book.add_format({"num_format": it}) for kind, it in spellings.items()}
-        formats = [styles.get(dtype.base_type()) for dtype in table.dtypes]  # type: ignore[arg-type]
+        formats = [styles.get(dtype.base_type()) for dtype in table.dtypes]
         for at, title in enumerate(table.columns):
             sheet.write_string(0, at, title)
         for row, cells in enumerate(table.iter_rows(), start=1):
