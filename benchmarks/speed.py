@@ -1,6 +1,6 @@
 """Time Rulewood beside its peers: fitting, memory, prediction and the command's start.
 
-uv run --group benchmark python benchmarks/speed.py [--only NAME ...] [--without PEER ...]
+python benchmarks/speed.py [--only NAME ...] [--without PEER ...]
 """
 
 import argparse

@@ -2,8 +2,8 @@
 
 >>> import pandas as pd
 >>> import rulewood as rw
->>> X = pd.DataFrame({"colour": ["red", "red", "blue", "blue"], "age": [30, None, 41, 35]})
->>> fitted = rw.C45Classifier(confidence=0.1).fit(X, ["yes", "yes", "no", "no"])
+>>> X = pd.DataFrame({"colour": ["red", "red", "blue", "red"], "age": [30, None, 41, 55]})
+>>> fitted = rw.ID3Classifier(max_depth=3).fit(X, ["yes", "yes", "no", "no"])
 >>> fitted.predict(X).tolist(), fitted.model_.size
 (['yes', 'yes', 'no', 'no'], 2)
 """

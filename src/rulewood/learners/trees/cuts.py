@@ -65,7 +65,7 @@ def midpoints(below: Floats, above: Floats) -> Floats:
 def shortest(below: Floats, above: Floats) -> Floats:
     """The shortest decimal in the middle half of each gap.
 
-    >>> shortest(np.array([1.9, 0.001, 1812.0]), np.array([3.0, 0.002, 2240.0])).tolist()
+    >>> shortest(np.array([1.9, 0.001, 1812.0]), np.array([3.1, 0.002, 2240.0])).tolist()
     [2.5, 0.0015, 2000.0]
     """
     placed = middle = midpoints(below, above)

@@ -10,7 +10,7 @@ import numpy as np
 from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.jit import inner, kernel
 from rulewood.learners.trees.criteria import clear, impurity, is_regression
-from rulewood.learners.trees.items import Hand, copy_items, count_classes, deal, route
+from rulewood.learners.trees.items import Hand, copy_items, count_classes, deal, is_plain, route
 from rulewood.learners.trees.levels import best_levels, count_levels
 from rulewood.learners.trees.state import (
     MISSING_RANK,
@@ -164,7 +164,6 @@ def add_node(
     clear(stats)
     weight, error, mean, unit = 0.0, 0.0, 0.0, True
     for index in range(len(items)):
-        weight += items[index].weight
         unit &= items[index].weight == 1
     if len(items) == 0:
         return
@@ -173,6 +172,7 @@ def add_node(
         origin, offset = target[items[0].row], 0.0
         for index in range(len(items)):
             deviation = target[items[index].row] - origin
+            weight += items[index].weight
             offset += items[index].weight * deviation
             error += items[index].weight * deviation * deviation
         error = max(error - offset * offset / weight, 0.0)
@@ -181,7 +181,7 @@ def add_node(
         most = 0.0
         count_classes(items, stats)
         for label in range(len(stats)):
-            most = max(most, stats[label])
+            weight, most = weight + stats[label], max(most, stats[label])
         error = weight - most - recipe.tie
     enough = max(recipe.min_split, 2 * recipe.min_leaf) - recipe.tie
     if error > recipe.min_error and weight >= enough and depth < recipe.max_depth:
@@ -258,7 +258,7 @@ def partition(
     room: Room, current: Record, tally: Record, count: int, part: int, parts: int
 ) -> None:
     hand, spare = room.hand, room.spare_entries[part]
-    in_two = count == 2 and hand.branches[0].known + hand.branches[1].known == current.size
+    in_two = is_plain(hand, count, current.size)
     for slot in range(part, len(room.entries), parts):
         entries = room.entries[slot][current.start : current.start + current.size]
         into = room.entries[slot][tally.start : tally.needed]

@@ -50,6 +50,30 @@ def add_item(criterion: int, item: Record, target: Floats, mean: float, stats: F
 
 
 @inner
+def add_run(
+    criterion: int, entries: Ints, items: Records, target: Floats, mean: float, stats: Floats
+) -> int:
+    """Add up the entries that have the first one's value, which some do not, and count them."""
+    rank, index, one = entries[0] >> RANK_SHIFT, np.uint64(0), np.uint64(1)
+    if len(items):
+        while entries[index] >> RANK_SHIFT == rank:
+            add_item(criterion, items[entries[index] & PLACE_MASK], target, mean, stats)
+            index += one
+    elif len(stats) == 2:
+        second = 0
+        while entries[index] >> RANK_SHIFT == rank:
+            second += (entries[index] >> PLACE_BITS) & 1
+            index += one
+        stats[0] += np.int64(index) - second
+        stats[1] += second
+    else:
+        while entries[index] >> RANK_SHIFT == rank:
+            stats[(entries[index] >> PLACE_BITS) & LABEL_MASK] += 1
+            index += one
+    return int(np.int64(index))
+
+
+@inner
 def scan(
     criterion: int,
     entries: Ints,
@@ -71,13 +95,9 @@ def scan(
         whole[label] = left[label] + right[label]
     weight = weight_of(criterion, whole)
     best, cut, cut_weight, tried = np.inf, 0, 0.0, 0
-    for index in range(len(entries) - 1):
-        if len(items):
-            add_item(criterion, items[entries[index] & PLACE_MASK], target, mean, left)
-        else:
-            left[(entries[index] >> PLACE_BITS) & LABEL_MASK] += 1
-        if (entries[index] ^ entries[index + 1]) >> RANK_SHIFT == 0:
-            continue
+    moved, last = 0, entries[len(entries) - 1] >> RANK_SHIFT
+    while entries[moved] >> RANK_SHIFT != last:
+        moved += add_run(criterion, entries[moved:], items, target, mean, left)
         on_left = weight_of(criterion, left)
         if min(on_left, weight - on_left) >= least:
             tried += 1
@@ -86,7 +106,7 @@ def scan(
             score = impurity(criterion, left, on_left, logs)
             score += impurity(criterion, right, weight - on_left, logs)
             if score < best - tie:
-                best, cut, cut_weight = score, index + 1, on_left
+                best, cut, cut_weight = score, moved, on_left
     return best, cut, cut_weight, tried
 
 
