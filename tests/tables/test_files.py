@@ -82,6 +82,11 @@ def test_bad_paths_and_options(tmp_path, save):
         ("a,b,c,d\n1,2,3,x\n4,5,6,y\n\n7,,,\n", ["a", "b", "c", "d"], 3),
         ('a,b\n5" nail,"two\nlines"\n6" nail,x\n', ["a", "b"], 2),
         ("a,b\n", ["a", "b"], 0),
+        ("# one, two, three\na,b,c\n1,2,x\n3,5,y\n4,5,y\n", ["a", "b", "c"], 3),
+        ("Made by,me\n\nsize,kind\n" + "big,a\nsmall,b\n" * 4, ["size", "kind"], 8),
+        ("size,kind\n\n" + "big,a\nsmall,b\n" * 4, ["size", "kind"], 8),
+        ("a,b,c\nNew York,1,u\nBath,2,v\n,,\nNew York,,\n", ["a", "b", "c"], 3),
+        pytest.param("^a.*$,*\n" + "u,v\nw,x\n" * 60_000, ["^a.*$", "*"], 120_000, id="patterns"),
     ],
 )
 def test_layout(text, names, height, save):

@@ -121,14 +121,21 @@ class _Body:
 
     def has_leading_zeros(self) -> bool:
         """Whether any field starts with a zero and another digit."""
+        separator = ord(self.separator)
         for block in self.blocks(overlap=2):
+            # A rough test with few passes comes first. Line ends, quotes and commas are all low.
             before = block[:-2]
-            found = (block[1:-1] == ord("0")) & (block[2:] >= ord("0"))
-            found &= (before == ord(self.separator)) | (before <= ord('"'))
+            found = before <= ord(",")
+            if separator > ord(","):
+                found |= before == separator
+            found &= block[1:-1] == ord("0")
+            found &= block[2:] >= ord("0")
             if found.any():
                 at = np.flatnonzero(found)
-                is_padding = (before[at] != ord(" ")) | (before[at - 1] == ord(self.separator))
-                if (is_padding & (block[at + 2] <= ord("9"))).any():
+                is_padded = before[at] == ord(" ")
+                starts = np.isin(before[at], [separator, ord("\n"), ord('"')])
+                is_padded &= (before[at - 1] == separator) | (before[at - 1] <= ord(" "))
+                if ((starts | is_padded) & (block[at + 2] <= ord("9"))).any():
                     return True
         return False
 

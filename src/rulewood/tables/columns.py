@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from rulewood.arrays import Floats, Ints
 from rulewood.errors import RulewoodError
 from rulewood.tables import dates
+from rulewood.tables.numerals import EXACT_WHOLE
 from rulewood.tables.schema import Label
 
 # Up to this many rows, Python codes a text column sooner than Polars can plan a query.
@@ -131,7 +132,11 @@ def _from_list(values: Sequence[Any]) -> Raw:
     if not types <= {str, type(None)}:
         values = [_label(value) for value in values]
         types = set(map(type, values)) - {type(None)}
-        if types and types <= {int, float} and all(abs(value or 0) < 2**53 for value in values):
+        if (
+            types
+            and types <= {int, float}
+            and all(abs(value or 0) < EXACT_WHOLE for value in values)
+        ):
             return Numbers(np.array(values, dtype=np.float64), whole=float not in types)
     positions: dict[Any, int] = {None: -1}
     codes = [positions.setdefault(value, len(positions) - 1) for value in values]

@@ -154,8 +154,8 @@ def _as_values(name: str, text: Text, speller: Speller) -> Typed | None:
     """The column as booleans, numbers or dates; None if it is words."""
     known = [text.texts[at] for at in text.known]
     if not known:
-        # Only NA and blanks make an empty column, but None and a dash may be two real levels.
-        is_empty = len({label for label in text.texts if label}) <= 1
+        # NA and blanks alone make an empty column, but None or a dash may be a real level.
+        is_empty = all(map(speller.is_missing, text.texts))
         return _as_wanted(name, text, "number", speller) if is_empty else None
     if all(word.lower() in TRUTHS for word in known):
         return _as_wanted(name, text, "boolean", speller)

@@ -1,4 +1,4 @@
-"""Excel and OpenDocument sheets, read as a grid of text so that they are typed as CSV is."""
+"""Excel sheets, old and new, read as a grid of text so that they are typed as CSV is."""
 
 from typing import TYPE_CHECKING
 

@@ -87,7 +87,7 @@ class Frame(ABC):
 
     def written(self, positions: Sequence[int]) -> list[pl.Series]:
         """Columns as the user wrote them."""
-        return [pl.Series(self.names[at], self._cells(at), strict=False) for at in positions]
+        return [pl.Series(self._cells(at), strict=False) for at in positions]
 
     def _cells(self, position: int) -> Any:
         raise NotImplementedError
@@ -124,7 +124,7 @@ class PolarsFrame(Frame):
     ) -> None:
         self.origin = origin
         super().__init__(distinct_names(data.columns), data.height, named)
-        self.data = data
+        self.data = by_position(data)
         self._ordered = ordered
 
     def columns(self, positions: Sequence[int]) -> Iterator[Raw]:
@@ -143,8 +143,8 @@ class PolarsFrame(Frame):
         }
 
     def written(self, positions: Sequence[int]) -> list[pl.Series]:
-        data = self.origin.as_text() if self.origin.as_text else self.data
-        return [data.to_series(position).alias(self.names[position]) for position in positions]
+        data = by_position(self.origin.as_text()) if self.origin.as_text else self.data
+        return [data.to_series(position) for position in positions]
 
 
 class PandasFrame(Frame):
@@ -173,7 +173,9 @@ class ListFrame(Frame):
     """Columns that are lists, arrays or series; or the columns of one 2-D array."""
 
     def __init__(self, columns: Any, height: int, names: Sequence[str] | None = None) -> None:
-        super().__init__(numbered(len(columns)) if names is None else names, height, bool(names))
+        super().__init__(
+            numbered(len(columns)) if names is None else names, height, names is not None
+        )
         self._columns = columns
         if type(columns) is np.ndarray and columns.dtype.kind in "fiu":
             self.matrix = columns
@@ -189,6 +191,13 @@ class ListFrame(Frame):
 def numbered(width: int) -> tuple[str, ...]:
     """The names of columns that have none."""
     return tuple(f"x{position}" for position in range(width))
+
+
+def by_position(data: pl.DataFrame) -> pl.DataFrame:
+    """The table with numbers for names. Polars would take a name such as * for a pattern."""
+    renamed = data.clone()
+    renamed.columns = [str(position) for position in range(data.width)]
+    return renamed
 
 
 def check_width(width: int, name: str) -> None:

@@ -21,6 +21,8 @@ SAMPLE_ROWS, SAMPLE_COLUMNS, HEADER_ROWS = 200, 100, 50
 SAMPLE_CELLS = 25
 # A header has a name over at least this share of the columns that are in use.
 COVER = 0.7
+# Values that stand in this many rows on average are levels, and a new one stands out.
+REPEATS = 4
 
 _TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt|totale|totaal")
 _YEAR = re.compile(r"(19|20)\d\d")
@@ -120,6 +122,14 @@ class _Grid:
         is_lone = len(self.rows[row].filled) == 1 and not self.has_values(row)
         return is_lone and not any(self.recurs(row, at) for at in self.wordy)
 
+    def names_levels(self, row: int) -> bool:
+        """In a table of words alone: whether this row's are new, though others repeat much."""
+        if self.typed or any(self.recurs(row, at) for at in self.wordy):
+            return False
+        return any(
+            REPEATS * (len(self.counts[at]) - row - 1) <= len(self.rows) for at in self.wordy
+        )
+
     def is_heading(self, row: int) -> bool:
         """Whether a row is surely not data. One word alone may be a stray cell."""
         has_words = any(_sort(self.cells[row][at]) for at in self.wordy)
@@ -170,7 +180,7 @@ def find_layout(rows: Sequence[Row], name: str, reading: Reading, expected: Expe
         while start < min(len(grid.rows) - 1, top + 3) and grid.is_heading(start):
             start += 1
         if known is None and reading.skip_rows is None:  # names, not groups above or units below
-            top = max(range(top, start), key=lambda row: len(set(rows[row].filled)))
+            top = max(range(top, start), key=lambda row: _name_count(rows[row]))
         if reading.header is None and known is None and "word" not in map(_sort, rows[top].cells):
             notes.append(
                 f"{name}: line {rows[top].line} is taken for the columns' names; "
@@ -188,6 +198,10 @@ def find_layout(rows: Sequence[Row], name: str, reading: Reading, expected: Expe
         )
     header = rows[top] if has_header else None
     return Layout(start, header, len(header.cells) if header else grid.width, notes)
+
+
+def _name_count(row: Row) -> int:
+    return 0 if row.cells[0].startswith("# ") else len(set(row.filled))
 
 
 def _is_header(grid: _Grid, row: int, expected: Expected) -> bool:
@@ -225,7 +239,7 @@ def _first_row(grid: _Grid, is_headless: bool) -> int:
         is_full = grid.covers(row) or 2 * words > len(grid.used)
         # One word may be a stray cell, unless the rows above hold no data either.
         has_data = any(grid.has_values(above) for above in range(top + 1, row))
-        if is_full and words > has_data and grid.is_header(row):
+        if is_full and (words > has_data or grid.names_levels(row)) and grid.is_header(row):
             top = row
     return top
 
@@ -233,10 +247,12 @@ def _first_row(grid: _Grid, is_headless: bool) -> int:
 def footer_length(rows: Sequence[Row], width: int) -> int:
     """How many of the last rows are notes or totals, and not data."""
     usual = max((len(row.filled) for row in rows[:SAMPLE_ROWS]), default=0)
+    full = (row for row in rows[:SAMPLE_ROWS] if len(row.filled) == usual)
+    values = {cell for row in full for cell in row.cells[:SAMPLE_COLUMNS]}
     end = len(rows)
     for at in range(len(rows) - 1, 0, -1):
         row, filled = rows[at], rows[at].filled
-        if len(filled) > min(2, usual // 2):
+        if len(filled) > min(2, usual // 2) or (filled[0] in values and _is_word(filled[0])):
             break
         is_prose = any(
             _sort(cell) == "word" and re.search(r"\S \S|:|^[`#]", cell) for cell in filled
@@ -259,7 +275,7 @@ def _is_total(row: Row, above: Sequence[Row]) -> bool:
 def data_rows(rows: Sequence[Row], layout: Layout, name: str) -> list[Row]:
     """The rows that hold data, given all rows."""
     body = list(rows[layout.start :])
-    if layout.header and any(map(_is_named, layout.header.cells)):
+    if layout.header and any(map(_is_word, layout.header.cells)):
         names = layout.header.cells
         kept = [row for row in body if row.cells != names]
         if len(kept) < len(body) and len(names) > 1:
@@ -275,7 +291,7 @@ def data_rows(rows: Sequence[Row], layout: Layout, name: str) -> list[Row]:
     return body
 
 
-def _is_named(cell: str) -> bool:
+def _is_word(cell: str) -> bool:
     return _sort(cell) == "word"
 
 

@@ -76,7 +76,8 @@ def parse(text: str) -> Numeral | None:
     if bound in ("<", ">"):
         away = -math.inf if bound == "<" else math.inf
         point, comma = math.nextafter(point, away), math.nextafter(comma, away)
-    return Numeral(point, comma, unit or currency, bool(bound))
+    singular = unit.removesuffix("s") if len(unit.strip()) > 2 else unit  # 1 year, 2 years
+    return Numeral(point, comma, singular or currency, bool(bound))
 
 
 def plain(texts: Sequence[str]) -> Floats | None:

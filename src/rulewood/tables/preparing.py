@@ -1,6 +1,6 @@
 """From the user's data to a Table: the task, and each column's role and kind, decided once."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -87,8 +87,8 @@ def _find_places(frame: Frame, roles: Roles) -> _Places:
     name = frame.origin.name
     if not frame.height:
         raise RulewoodError(f"{name}: there are no rows")
-    ignore: Sequence[Any] = () if roles.ignore is None else roles.ignore
-    ignore = [ignore] if targets.is_name(ignore) else ignore
+    ignore: Any = () if roles.ignore is None else roles.ignore
+    ignore = ignore if isinstance(ignore, Iterable) and not isinstance(ignore, str) else [ignore]
     group = None if roles.group is None else frame.position(roles.group, "group")
     time = None if roles.time is None else frame.position(roles.time, "time")
     weights = targets.weight_position(roles.weights, frame)

@@ -15,6 +15,7 @@ from rulewood.tables.columns import Coded, Numbers
 from rulewood.tables.deciding import booleans, note_strays
 from rulewood.tables.files import open_data
 from rulewood.tables.frames import WEIGHT, Data, Frame
+from rulewood.tables.numerals import EXACT_WHOLE
 from rulewood.tables.options import Expected, Reading, option
 from rulewood.tables.schema import Column, Label, Schema
 from rulewood.tables.spelling import Speller
@@ -81,7 +82,7 @@ class Source:
         values = np.empty((len(columns), 1))
         for slot, (column, position) in enumerate(zip(columns, positions, strict=True)):
             cell = self.frame.row[position]
-            if cell is None or (column.kind == "number" and type(cell) in (int, float)):
+            if cell is None or (column.kind == "number" and _is_number(cell)):
                 values[slot, 0] = math.nan if cell is None else cell
             elif type(cell) in (str, int, bool) and cell in column.levels:
                 values[slot, 0] = column.levels.index(cell)
@@ -174,7 +175,7 @@ class Source:
         if isinstance(raw, Coded) and all(type(level) in (int, float) for level in column.levels):
             text = self._speller.text(raw)
             values = self._speller.numbers(column.name, text, column)[1]
-            if not text.unread(values) and not (abs(values) >= 2**53).any():
+            if not text.unread(values) and not (abs(values) >= EXACT_WHOLE).any():
                 raw = Numbers(raw.spread(values), whole=not (values % 1 > 0).any())
         return raw.coded() if isinstance(raw, Numbers) else raw
 
@@ -188,6 +189,10 @@ class Source:
                 if at is None and count and not self._speller.is_missing(label):
                     new[label] = count
         return [math.nan if at is None else at for at in found], new
+
+
+def _is_number(cell: object) -> bool:
+    return type(cell) is float or (type(cell) is int and abs(cell) < EXACT_WHOLE)
 
 
 def load(

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rulewood.atomic import replacing
 from rulewood.errors import RulewoodError
-from rulewood.tables.frames import WEIGHT
+from rulewood.tables.frames import WEIGHT, Frame
 from rulewood.tables.source import Source
 from rulewood.tables.words import distinct_names
 
@@ -32,50 +32,54 @@ def write_predictions(
     keep: Sequence[str] | bool = False,
 ) -> None:
     """Write the kept input columns and then these, in the format that the path's ending names."""
-    table = _join(columns, source, keep)
-    if path is None or path == "-":
-        text = _as_csv(table, ",")
-        sys.stdout.flush()
-        if hasattr(sys.stdout, "buffer"):  # UTF-8, as in a file, whatever the locale
-            sys.stdout.buffer.write(text.encode())
-        else:
-            sys.stdout.write(text)
-        return
-    name = Path(path).name.lower()
+    name = "" if path is None else Path(path).name.lower()
     ending = Path(name.removesuffix(".gz")).suffix
-    if ending in OTHER_FORMATS or (name.endswith(".gz") and ending in (".parquet", ".xlsx")):
-        raise RulewoodError(
-            f"{path}: predictions are written as .csv, .tsv, .gz, .parquet or .xlsx"
-        )
-    if source.frame.origin.untyped and ending in (".parquet", ".xlsx"):
-        table = pl.DataFrame([it if it.name in columns else _with_numbers(it) for it in table])
+    is_typed = ending in (".parquet", ".xlsx")
+    if ending in OTHER_FORMATS or (name.endswith(".gz") and is_typed):
+        raise RulewoodError(f"{path}: predictions are written as csv, tsv, gz, parquet or xlsx")
+    names, table = _join(columns, source.frame, keep, is_typed)
+    if path is None or path == "-":
+        _print(_as_csv(names, table, ","))
+        return
     with replacing(path) as stream:
         if ending == ".parquet":
+            table.columns = names
             table.write_parquet(stream)
         elif ending == ".xlsx":
-            _write_sheet(table, stream, str(path))
+            _write_sheet(names, table, stream, str(path))
         else:
-            data = _as_csv(table, "\t" if ending == ".tsv" else ",").encode()
+            data = _as_csv(names, table, "\t" if ending == ".tsv" else ",").encode()
             stream.write(gzip.compress(data, 6, mtime=0) if name.endswith(".gz") else data)
 
 
+def _print(text: str) -> None:
+    sys.stdout.flush()
+    if hasattr(sys.stdout, "buffer"):  # UTF-8, as in a file, whatever the locale
+        sys.stdout.buffer.write(text.encode())
+        sys.stdout.buffer.flush()
+    else:
+        sys.stdout.write(text)
+
+
 def _join(
-    columns: Mapping[str, NDArray[Any]], source: Source, keep: Sequence[str] | bool
-) -> pl.DataFrame:
-    frame = source.frame
+    columns: Mapping[str, NDArray[Any]], frame: Frame, keep: Sequence[str] | bool, is_typed: bool
+) -> tuple[list[str], pl.DataFrame]:
+    """The names to write, and the table, whose own names are only positions."""
     if keep is True:
         positions = [at for at, name in enumerate(frame.names) if name != WEIGHT]
     else:
         wanted = [keep] if isinstance(keep, str) else keep or ()
         positions = list(dict.fromkeys(frame.position(name, "keep") for name in wanted))
     kept = frame.written(positions) if positions else []
+    if is_typed and frame.origin.untyped:
+        kept = list(map(_with_numbers, kept))
     made = [
         pl.Series(values.tolist() if values.dtype == object else values, strict=False)
         for values in columns.values()
     ]
     # On a clash the predictions keep their names, since a script will look for those.
-    names = distinct_names([*columns, *(column.name for column in kept)])[len(columns) :]
-    return pl.DataFrame(dict(zip([*names, *columns], [*kept, *made], strict=True)))
+    names = distinct_names([*columns, *(frame.names[at] for at in positions)])[len(columns) :]
+    return [*names, *columns], pl.DataFrame({str(at): it for at, it in enumerate(kept + made)})
 
 
 def _with_numbers(column: pl.Series) -> pl.Series:
@@ -107,14 +111,17 @@ def _guarded(texts: pl.Expr) -> pl.Expr:
     return pl.when(is_formula).then("'" + texts).otherwise(texts).name.keep()
 
 
-def _as_csv(table: pl.DataFrame, separator: str) -> str:
-    names = pl.DataFrame({"name": table.columns}).select(_guarded(pl.col("name"))).to_series()
-    table = _flat(table).with_columns(_guarded(pl.col(pl.String)))
-    table.columns = distinct_names(names)
-    return table.write_csv(separator=separator)
+def _as_csv(names: list[str], table: pl.DataFrame, separator: str) -> str:
+    header = pl.DataFrame([names], schema=table.columns, orient="row")
+    return "".join(
+        part.with_columns(_guarded(pl.col(pl.String))).write_csv(
+            separator=separator, include_header=False
+        )
+        for part in (header, _flat(table))
+    )
 
 
-def _write_sheet(table: pl.DataFrame, stream: BinaryIO, name: str) -> None:
+def _write_sheet(names: list[str], table: pl.DataFrame, stream: BinaryIO, name: str) -> None:
     import xlsxwriter
 
     table = _flat(table)
@@ -130,7 +137,7 @@ def _write_sheet(table: pl.DataFrame, stream: BinaryIO, name: str) -> None:
         spellings = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss", pl.Time: "hh:mm:ss"}
         styles = {kind: book.add_format({"num_format": it}) for kind, it in spellings.items()}
         formats = [styles.get(dtype.base_type()) for dtype in table.dtypes]
-        for at, title in enumerate(table.columns):
+        for at, title in enumerate(names):
             sheet.write_string(0, at, title)
         for row, cells in enumerate(table.iter_rows(), start=1):
             for at, cell in enumerate(cells):
