@@ -92,17 +92,18 @@ def test_identifiers_are_set_aside_unless_typed(notes):
         "row": order + 1,
         "sampled": np.sort(np.random.default_rng(1).choice(125, 100, replace=False)),
         "key": [f"k{at}" for at in order],
+        "ticket": [f"t{at % 80}" for at in order],
         "remark": [f"it was all very good {at % 70}" for at in order],
         "amount": order * 7,
         "postcode": [f"p{at % 40}" for at in order],
         "y": order % 2,
     }
     assert [column.name for column in prepare(data).schema.columns] == ["amount", "postcode"]
-    assert all(word in notes.text for word in ("'row', 'sampled'", "'key'", "free text"))
+    assert all(word in notes.text for word in ("'row', 'sampled'", "'key', 'ticket'", "free text"))
     kept = prepare(data, Roles(types={"row": "number", "key": "category"}))
-    assert (len(kept.schema.columns), len(kept.values), len(kept.schema.inputs)) == (4, 4, 6)
+    assert (len(kept.schema.columns), len(kept.values), len(kept.schema.inputs)) == (4, 4, 7)
     assert len(prepare(np.c_[order, order % 2]).schema.columns) == 1
-    assert len(prepare({name: cells[:12] for name, cells in data.items()}).schema.columns) == 6
+    assert len(prepare({name: cells[:12] for name, cells in data.items()}).schema.columns) == 7
 
 
 def test_ordered_categoricals():

@@ -69,4 +69,8 @@ def test_messy_cells(data):
     assert read(messy / "energy-indicators.xls")["Energy Supply"][0] == 321
     assert {"Indicator", "INDICATOR"} < set(read(messy / "oecd_bli_2015.csv").columns)
     schema = prepare(messy / "titanic.csv", Roles(target="Survived")).schema
-    assert set(schema.inputs) - {it.name for it in schema.columns} == {"PassengerId", "Name"}
+    assert set(schema.inputs) - {it.name for it in schema.columns} == {
+        "PassengerId",
+        "Name",
+        "Ticket",
+    }
