@@ -8,12 +8,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import polars as pl
 import pytest
 from samples import random_table
-from textbook import WEATHER_NUMERIC
+from textbook import WEATHER, WEATHER_NUMERIC
 
 import rulewood as rw
 from rulewood.cli import run
+from rulewood.learners import METHODS
 
 
 @pytest.fixture
@@ -77,6 +79,35 @@ def test_json_results(command):
     }
 
 
+def test_inspect(command):
+    extra = {
+        "id": [f"k{row}" for row in range(14)],
+        "day": [None, *(f"2024-03-{day:02}" for day in range(1, 14))],
+    }
+    WEATHER.with_columns(pl.Series(name, cells) for name, cells in extra.items()).write_csv(
+        "more.csv"
+    )
+    found = {
+        it["name"]: it
+        for it in json.loads(command("inspect more.csv --target play --json")[0])["columns"]
+    }
+    assert list(found) == [*WEATHER.columns, "id", "day"]
+    assert found["outlook"]["gain"] == pytest.approx(0.2467, abs=1e-4)
+    assert found["outlook"]["levels"] == ["overcast", "rainy", "sunny"]
+    assert (found["play"]["role"], found["id"]["role"]) == ("target", "unused")
+    assert [found["day"][key] for key in ("kind", "missing", "high")] == ["date", 1, "2024-03-13"]
+    out, err = command("inspect more.csv")
+    assert "2024-03-01 to 2024-03-13" in out and "no target" in err
+    assert "64 to 85" in command("inspect weather.csv")[0]
+
+
+def test_a_table_with_no_usable_column_gives_one_leaf(command):
+    Path("ids.csv").write_text("id,y\n" + "".join(f"k{row},{'ab'[row % 2]}\n" for row in range(30)))
+    for method in METHODS:
+        assert "always: " in command(f"learn ids.csv --method {method} -o m.json")[0]
+        assert len(command("predict m.json ids.csv")[0].splitlines()) == 31
+
+
 def test_options_reach_the_method(command):
     line = "learn weather.csv --cv 0 --method id3 --target windy --max-depth 1"
     out, _ = command(f"{line} --ignore play --ignore humidity --types outlook=sunny<overcast<rainy")
@@ -138,7 +169,7 @@ def test_bad_input_gets_one_line(command, line, cause):
     assert out == "" and len(problems) == 1 and cause in problems[0]
 
 
-@pytest.mark.parametrize("name", ["learn", "predict", "show", "evaluate"])
+@pytest.mark.parametrize("name", ["inspect", "learn", "predict", "show", "evaluate"])
 def test_help_has_an_example(command, name):
     assert f"Example: rulewood {name}" in command(f"{name} --help")[0]
 

@@ -2,7 +2,7 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor
 from functools import partial
 from typing import Generic, Self, TypeVar
@@ -88,8 +88,8 @@ class Crew:
     def start(self, work: Callable[[], Result]) -> Job[Result]:
         return Job(work, self._pool)
 
-    def map(self, work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-        if self._pool is None:
+    def map(self, work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+        if self._pool is None or len(items) < 2:
             return [work(item) for item in items]
         return finish([self.start(partial(work, item)) for item in items])
 

@@ -7,21 +7,12 @@ from textbook import AIRCRAFT, FUNDS, WEATHER, WEATHER_NUMERIC
 
 import rulewood as rw
 from rulewood.learners import set_up
-from rulewood.learners.trees import steps
-from rulewood.learners.trees.grower import Growth
-from rulewood.learners.trees.items import items_of
-from rulewood.learners.trees.sorting import sort_table
-from rulewood.threads import Crew
+from rulewood.learners.trees import grower
 
 
 def root_candidates(frame, method, **settings):
     learner, table = set_up(frame, None, method, settings)
-    data = sort_table(table, Crew(1), learner.guarded)
-    items, width = items_of(table, table.weights), len(table.schema.classes)
-    growth = Growth(learner.recipe(table), data.source, items, data.entries, width, 1)
-    growth.step(steps.OPEN_ROOT)
-    growth.plan(Crew(1))
-    return growth.candidates
+    return grower.root_candidates(table, learner.recipe(table))
 
 
 def near(*values):

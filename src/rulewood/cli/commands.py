@@ -8,6 +8,7 @@ import msgspec
 from cyclopts import App, CycloptsError, Parameter
 
 from rulewood import assessment
+from rulewood.assessment import inspection
 from rulewood.cli.options import ColumnOptions, FileOptions, MethodOptions, given
 from rulewood.cli.terminal import notes_shown, progress_shown
 from rulewood.errors import RulewoodError
@@ -16,7 +17,7 @@ from rulewood.models import storage
 from rulewood.models.base import Model, label_array
 from rulewood.models.wording import label_text
 from rulewood.notes import mention, note
-from rulewood.tables import Reading, load, write_predictions
+from rulewood.tables import Reading, Roles, load, write_predictions
 
 # `learn` cuts a model to this many lines, so that it and its estimate fit a tall terminal.
 MODEL_LINES = 50
@@ -185,6 +186,26 @@ def evaluate(
         _print_json(scores.to_dict())
     else:
         print(scores)
+
+
+@app.command(sort_key=0)
+def inspect(
+    data: DataFile,
+    /,
+    *,
+    as_json: AsJson = False,
+    columns: ColumnOptions = None,
+    reading: FileOptions = None,
+) -> None:
+    """Show how each column is read, and its gain against the target.
+
+    Example: rulewood inspect loans.csv --target repaid
+    """
+    found = inspection.inspect(data, Roles(**given(columns)), Reading(**given(reading)))
+    if as_json:
+        _print_json(found)
+    else:
+        print(found)
 
 
 def _check_output(output: str | None, *inputs: str | None) -> None:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
-import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
@@ -112,7 +111,7 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
 def _table(X: Any) -> Any:
     if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f":
         return X
-    if nw.dependencies.is_into_dataframe(X):
+    if hasattr(X, "columns"):
         return X
     mixed = isinstance(X, list) and any(
         isinstance(cell, str) for row in X[:1] for cell in np.ravel(row)
@@ -121,10 +120,15 @@ def _table(X: Any) -> Any:
 
 
 def _target(y: Any) -> Any:
-    if y is None or nw.dependencies.is_into_series(y):
+    if y is None or _is_series(y):
         return y
     return column_or_1d(np.asarray(y), warn=True)
 
 
 def _column(weights: Any) -> Any:
     return None if weights is None else np.asarray(weights)
+
+
+def _is_series(y: Any) -> bool:
+    """Whether it is a column of a frame, which may declare its levels and has its own nulls."""
+    return hasattr(y, "unique") and not hasattr(y, "columns")

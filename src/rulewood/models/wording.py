@@ -49,8 +49,11 @@ def percent_text(share: float) -> str:
 
 def date_text(bound: float) -> str:
     """The first moment above a date's threshold, which always lies just below a round time."""
-    moment = EPOCH + timedelta(seconds=math.nextafter(bound, math.inf))
-    return moment.isoformat(" ").removesuffix(" 00:00:00")
+    return moment_text(math.nextafter(bound, math.inf))
+
+
+def moment_text(seconds: float) -> str:
+    return (EPOCH + timedelta(seconds=seconds)).isoformat(" ").removesuffix(" 00:00:00")
 
 
 def condition_text(condition: Condition, or_missing: bool = False) -> str:

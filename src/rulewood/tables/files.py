@@ -29,7 +29,7 @@ def open_data(data: Any, reading: Reading, expected: Expected) -> Frame:
     """A path or a table in memory as a frame."""
     if isinstance(data, str | os.PathLike):
         return open_file(data, reading, expected)
-    return as_frame(data)
+    return data if isinstance(data, Frame) else as_frame(data)
 
 
 def open_file(path: str | os.PathLike[str], reading: Reading, expected: Expected) -> PolarsFrame:

@@ -60,6 +60,7 @@ def prepare(
         raise RulewoodError(f"{frame.origin.name}: every row's weight is zero")
     if not weights.all():
         speller.rows = np.flatnonzero(weights)
+    weighted = int(np.count_nonzero(weights))
     column, target = _target(places, roles, speller, prefer)
     if speller.rows is not None:
         weights = weights[speller.rows]
@@ -68,7 +69,7 @@ def prepare(
             f"The weights of {counted(len(weights), 'row')} sum to {weights.sum():.3g}. Weights "
             "are frequencies: scale them up, or the model will take the table for a tiny one."
         )
-    columns, values = _predictors(places, speller, len(target))
+    columns, values, aside = _predictors(places, speller, len(target))
     inputs = [at for at, name in enumerate(frame.names) if at != places.target and name != WEIGHT]
     before = sum(at < places.target for at in inputs) if places.target is not None else len(inputs)
     schema = Schema(
@@ -80,7 +81,7 @@ def prepare(
         tuple(speller.na_values),
     )
     groups, times = _groups(places.group, speller), _times(places, speller)
-    return Table(schema, values, target, weights, groups, times)
+    return Table(schema, values, target, weights, groups, times, aside, weighted - len(target))
 
 
 def _find_places(frame: Frame, roles: Roles) -> _Places:
@@ -152,12 +153,12 @@ def _target(
 
 def _predictors(
     places: _Places, speller: Speller, height: int
-) -> tuple[tuple[Column, ...], Floats]:
+) -> tuple[tuple[Column, ...], Floats, dict[str, str]]:
     frame, positions = speller.frame, places.predictors
     values = np.empty((len(positions), height))
     if frame.matrix is not None and not (places.types or speller.markers):
         _transpose(frame.matrix, positions, speller.rows, values)
-        return tuple(Column(frame.names[at], "number") for at in positions), values
+        return tuple(Column(frame.names[at], "number") for at in positions), values, {}
     columns: list[Column] = []
     aside: dict[str, list[str]] = {}
     for at, raw in zip(positions, frame.columns(positions), strict=True):
@@ -184,7 +185,8 @@ def _predictors(
     if "," in marks:
         # A column that showed no decimal mark in training will have its neighbours'.
         columns = [replace(it, decimal=",") if it.kind == "number" else it for it in columns]
-    return tuple(columns), values[: len(columns)]
+    reasons = {name: why.partition(";")[0] for why, names in aside.items() for name in names}
+    return tuple(columns), values[: len(columns)], reasons
 
 
 def _transpose(matrix: NDArray[Any], positions: list[int], rows: Ints | None, out: Floats) -> None:

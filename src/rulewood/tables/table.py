@@ -1,6 +1,7 @@
 """Encoded rows: the only form of data that learners and models see."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
@@ -34,6 +35,9 @@ class Table:
     # For folds: each row's group as a code from 0, or its time as a number.
     groups: Ints | None = None
     times: Floats | None = None
+    # What was left out: why each such column was set aside, and how many rows had no target.
+    aside: Mapping[str, str] = field(default_factory=dict)
+    unlabelled: int = 0
 
     def __len__(self) -> int:
         return len(self.target)

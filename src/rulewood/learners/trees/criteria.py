@@ -4,6 +4,8 @@ The statistics of some rows are a vector: the weight of each class or, for regre
 and the weighted sums of the target and of its square, both taken about the node's mean.
 """
 
+import math
+
 import numpy as np
 
 from rulewood.arrays import Floats
@@ -11,7 +13,10 @@ from rulewood.jit import inner
 
 ENTROPY = 0
 GINI = 1
-SQUARED_ERROR = 2
+MISCLASSIFICATION = 2
+TWOING = 3
+SQUARED_ERROR = 4
+DEVIATION = 5
 
 MOMENTS = 3  # the length of regression statistics
 
@@ -32,7 +37,7 @@ def is_regression(criterion: int) -> bool:
 def xlogx(x: float, logs: Floats) -> float:
     if x < len(logs) and x == int(x) and x >= 0:
         return float(logs[int(x)])
-    return float(x * np.log2(x)) if x > 0 else 0.0
+    return float(x * math.log2(x)) if x > 0 else 0.0
 
 
 @inner
@@ -51,18 +56,33 @@ def total_of(stats: Floats) -> float:
 @inner
 def impurity(criterion: int, stats: Floats, weight: float, logs: Floats) -> float:
     """The rows' impurity times their weight, so that branches' impurities add up."""
-    if weight <= 0:
+    if weight <= 0 or criterion == TWOING:
         return 0.0
-    if criterion == SQUARED_ERROR:
-        return float(stats[2] - stats[1] * stats[1] / weight)
+    if is_regression(criterion):
+        squares = float(stats[2] - stats[1] * stats[1] / weight)
+        return squares if criterion == SQUARED_ERROR else math.sqrt(max(squares, 0.0) * weight)
     total = 0.0
     if criterion == ENTROPY:
         for label in range(len(stats)):
             total += xlogx(stats[label], logs)
         return xlogx(weight, logs) - total
     for label in range(len(stats)):
-        total += stats[label] * stats[label]
+        count = stats[label]
+        total = total + count * count if criterion == GINI else max(total, count * weight)
     return weight - total / weight
+
+
+@inner
+def two_sided(
+    criterion: int, left: Floats, right: Floats, on_left: float, on_right: float, logs: Floats
+) -> float:
+    """The impurity of two branches. Twoing has none, and gives minus its score instead."""
+    if criterion != TWOING:
+        return impurity(criterion, left, on_left, logs) + impurity(criterion, right, on_right, logs)
+    apart = 0.0
+    for label in range(len(left)):
+        apart += abs(left[label] / on_left - right[label] / on_right)
+    return -on_left * on_right / (on_left + on_right) / 4 * apart * apart
 
 
 @inner

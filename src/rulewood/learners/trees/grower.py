@@ -4,6 +4,7 @@ A thread grows a subtree depth first in room of its own. Near the root, where th
 large, the threads share each node's columns instead. Neither changes what is grown.
 """
 
+import heapq
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -14,7 +15,7 @@ from rulewood.errors import RulewoodError
 from rulewood.learners.trees import steps
 from rulewood.learners.trees.criteria import MOMENTS
 from rulewood.learners.trees.items import ITEM, items_of, new_hand
-from rulewood.learners.trees.sorting import Sorted
+from rulewood.learners.trees.sorting import Sorted, sort_table
 from rulewood.learners.trees.state import (
     CANDIDATE,
     FRACTIONAL,
@@ -28,9 +29,10 @@ from rulewood.learners.trees.state import (
     Sapling,
     Source,
 )
-from rulewood.models.nodes import LEAF, NODE, SUBSET, compact
+from rulewood.models.nodes import LEAF, NODE, SUBSET, compact, make_leaves
 from rulewood.models.tree import MAX_CELLS, MAX_NODES
 from rulewood.progress import Stage, stage
+from rulewood.tables.table import Table
 from rulewood.threads import Crew, Job, checkpoint, finish
 
 # Below this many cells, a node is done sooner than it is shared out.
@@ -54,7 +56,13 @@ class Grown:
     sets: Ints
 
 
-def grow(data: Sorted, recipe: Recipe, crew: Crew, weights: Floats | None = None) -> Grown:
+def grow(
+    data: Sorted,
+    recipe: Recipe,
+    crew: Crew,
+    weights: Floats | None = None,
+    max_leaves: int | None = None,
+) -> Grown:
     """Grow a tree from the table's own weights, using `data` up, or from these, leaving it be."""
     items = items_of(data.table, data.table.weights if weights is None else weights)
     entries = data.entries if weights is None else data.entries_for(items)
@@ -63,8 +71,22 @@ def grow(data: Sorted, recipe: Recipe, crew: Crew, weights: Floats | None = None
         trunk = Growth(recipe, data.source, items, entries, width, crew.size)
         del items, entries
         trunk.step(steps.OPEN_ROOT)
+        if max_leaves is not None:
+            _grow_best_first(trunk, crew, max_leaves)
         grafts = _grow_trunk(trunk, crew, progress) if crew.size > 1 else []
         return _join(trunk.finish(), grafts)
+
+
+def root_candidates(table: Table, recipe: Recipe) -> Records:
+    """Each column's best test on all of the rows."""
+    crew, width = Crew(1), len(table.schema.classes) or MOMENTS
+    data = sort_table(table, crew, recipe.guarded)
+    growth = Growth(recipe, data.source, items_of(table, table.weights), data.entries, width, 1)
+    growth.candidates["gain"] = np.nan
+    growth.step(steps.OPEN_ROOT)
+    if growth.tally["open"]:
+        growth.plan(crew)
+    return growth.candidates
 
 
 class Growth:
@@ -101,24 +123,30 @@ class Growth:
             np.empty(size),
             np.empty((size, width)),
             np.empty(size, np.int64),
+            np.empty((size, 2), np.int64),
             np.empty(size, OPEN),
             np.zeros(1, OPEN),
             np.zeros(1, TALLY),
         )
+        self.sapling.current["path"] = -1
         self.tally = self.sapling.tally[0]
         self.tally["top"], self.tally["widest"] = len(items), self.widest
 
     @cached_property
     def multiplies(self) -> bool:
         """Whether children may need more room than their parent. If not, threads can share it."""
-        return self.recipe.missing == FRACTIONAL and bool(np.isnan(self.source.values.min()))
+        return self.recipe.missing == FRACTIONAL and bool(
+            np.isnan(self.source.values.min(initial=0))
+        )
 
     def step(self, step: int, part: int = 0, parts: int = 1) -> int:
         arrays = self.source, self.room, self.counts, self.sapling, self.vectors, self.candidates
         return steps.work(step, part, parts, self.recipe, *arrays)
 
     def share(self, step: int, crew: Crew) -> None:
-        crew.map(partial(self.step, step, parts=self.parts), range(self.parts))
+        large = self.sapling.current["size"][0] * len(self.candidates) > SHARED_CELLS
+        parts = self.parts if large else 1
+        crew.map(partial(self.step, step, parts=parts), range(parts))
 
     def finish(self) -> Grown:
         """Grow everything that is on the frontier."""
@@ -163,7 +191,9 @@ class Growth:
             )
             moved["start"] -= start
         other = Growth(self.recipe, self.source, items, entries, self.vectors.shape[2], 1, span)
-        other.reserve(count + self.widest)
+        links = self.tally["links"]
+        other.reserve(count + links + self.widest)
+        other.sapling.links[:links], other.tally["links"] = self.sapling.links[:links], links
         moved["node"] = np.arange(count)
         other.sapling.frontier[:count] = moved
         other.sapling.nodes[:count] = self.sapling.nodes[roots]
@@ -173,7 +203,8 @@ class Growth:
 
     def reserve(self, more: int) -> None:
         """Make sure that this many more nodes, and words of sets, will fit."""
-        old, count, words = self.sapling, self.tally["nodes"], self.tally["words"]
+        old, words = self.sapling, self.tally["words"]
+        count = max(self.tally["nodes"], self.tally["links"])
         if count + more > len(old.nodes):
             _check_size(count, old.stats.shape[1])
             size = 2 * (count + more)
@@ -181,6 +212,7 @@ class Growth:
                 nodes=_enlarged(old.nodes, count, size),
                 above=_enlarged(old.above, count, size),
                 stats=_enlarged(old.stats, count, size),
+                links=_enlarged(old.links, count, size),
                 frontier=_enlarged(old.frontier, self.tally["open"], size),
             )
         if words + more > len(old.sets):
@@ -212,6 +244,31 @@ class Growth:
         entries = np.empty((len(old.entries), size), np.int64)
         entries[:, :top] = old.entries[:, :top]
         self.room = self._new_room(_enlarged(old.items, top, size), entries, size)
+
+
+def _grow_best_first(growth: Growth, crew: Crew, max_leaves: int) -> None:
+    """Always split the leaf whose test gains most, of those that keep within the limit."""
+    planned: list[tuple[float, int, Records]] = []
+    leaves = 1
+    with stage("growing", max_leaves) as progress:
+        while leaves < max_leaves and (planned or growth.tally["open"]):
+            checkpoint()
+            if growth.tally["open"]:
+                if growth.plan(crew):
+                    current = growth.sapling.current.copy()
+                    forced = current["depth"][0] in growth.source.columns["forced"]
+                    priority = -np.inf if forced else -float(f"{current['gain'][0]:.12g}")
+                    heapq.heappush(planned, (priority, int(current["node"][0]), current))
+                continue
+            _, node, growth.sapling.current[:] = heapq.heappop(planned)
+            if leaves + (more := int(growth.sapling.nodes["count"][node]) - 1) > max_leaves:
+                make_leaves(growth.sapling.nodes, np.array(node))
+                continue
+            growth.reserve(growth.widest)
+            growth.split(crew)
+            progress.done = leaves = leaves + more
+    make_leaves(growth.sapling.nodes, np.array([node for _, node, _ in planned], np.int64))
+    growth.tally["open"] = 0
 
 
 def _grow_trunk(trunk: Growth, crew: Crew, progress: Stage) -> list[tuple[Ints, Grown]]:

@@ -5,16 +5,27 @@ rate or mean (Breiman et al. 1984, section 9.4). With more classes every subset 
 levels are few; otherwise the levels are ordered by each of the commonest classes in turn.
 """
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.jit import inner
-from rulewood.learners.trees.criteria import clear, impurity, is_regression, move, weight_of, xlogx
+from rulewood.learners.trees.criteria import (
+    clear,
+    impurity,
+    is_regression,
+    move,
+    two_sided,
+    weight_of,
+    xlogx,
+)
 from rulewood.learners.trees.state import (
     EACH_LEVEL,
     LEARNED,
     LEFT,
+    ONE_LEVEL,
     RIGHT,
     TOTAL,
     UNKNOWN,
@@ -94,58 +105,25 @@ def start_on_right(vectors: Floats) -> None:
 
 @inner
 def shift_level(
-    criterion: int,
-    stats: Floats,
-    sign: float,
-    vectors: Floats,
-    on_left: float,
-    on_right: float,
-    logs: Floats,
-    least: float,
+    criterion: int, stats: Floats, sign: float, vectors: Floats, logs: Floats, least: float
 ) -> float:
     """Move a level to the left, or back, and give the impurity of the two sides."""
-    move(stats, vectors[LEFT], sign)
-    move(stats, vectors[RIGHT], -sign)
+    left, right = vectors[LEFT], vectors[RIGHT]
+    move(stats, left, sign)
+    move(stats, right, -sign)
+    on_left, on_right = weight_of(criterion, left), weight_of(criterion, right)
     if min(on_left, on_right) < least:
         return np.inf
-    left = impurity(criterion, vectors[LEFT], on_left, logs)
-    return left + impurity(criterion, vectors[RIGHT], on_right, logs)
+    return two_sided(criterion, left, right, on_left, on_right, logs)
 
 
 @inner
-def every_subset(
-    criterion: int,
-    present: Ints,
-    counts: Counts,
-    vectors: Floats,
-    weight: float,
-    logs: Floats,
-    least: float,
-    tie: float,
-) -> tuple[float, int]:
-    """Try each subset in Gray code order, which moves one level at a time."""
-    start_on_right(vectors)
-    best, best_members, members, on_left = np.inf, 0, 0, 0.0
-    for step in range(1, 1 << (len(present) - 1)):
-        bit = 0
-        while not (step >> bit) & 1:
-            bit += 1
-        members ^= 1 << bit
-        sign = 1.0 if (members >> bit) & 1 else -1.0
-        on_left += sign * counts.weights[present[bit]]
-        stats = counts.histogram[present[bit]]
-        after = shift_level(criterion, stats, sign, vectors, on_left, weight - on_left, logs, least)
-        if after < best - tie:
-            best, best_members = after, members
-    cut, end = 0, len(present)
-    for bit in range(len(present)):
-        if (best_members >> bit) & 1:
-            counts.chosen[cut] = present[bit]
-            cut += 1
-        else:
-            end -= 1
-            counts.chosen[end] = present[bit]
-    return best, cut
+def choice_bits(levels: int, chosen: int) -> float:
+    """The bits that it takes to say which levels were chosen, so that short lists are cheap."""
+    ways = (
+        math.lgamma(levels + 1.0) - math.lgamma(chosen + 1.0) - math.lgamma(levels - chosen + 1.0)
+    )
+    return float(ways / math.log(2.0) - (2 * chosen == levels))
 
 
 @inner
@@ -161,36 +139,57 @@ def next_commonest(total: Floats, last: int) -> int:
 
 
 @inner
-def ordered_subsets(
-    criterion: int,
+def best_subset(
+    recipe: Recipe,
+    node: Record,
     present: Ints,
     counts: Counts,
     vectors: Floats,
-    weight: float,
     logs: Floats,
     least: float,
-    tie: float,
-    orders: int,
 ) -> tuple[float, int]:
-    """Try each prefix of the levels, in one or several orders."""
-    best, cut, key = np.inf, 0, -len(present)
-    for _ in range(orders):
-        key = 1 if is_regression(criterion) else next_commonest(vectors[TOTAL], key)
-        for index in range(len(present)):
-            level = present[index]
-            counts.keys[level] = counts.histogram[level, key] / counts.weights[level]
-        sort_levels(present, counts.keys)
+    """Try subsets, moving one level at a time, and put the best first in `counts.chosen`.
+
+    Return its impurity, with the price of the choice, and its size.
+    """
+    criterion, count, chosen, keys = recipe.criterion, len(present), counts.chosen, counts.keys
+    classes = 0
+    for label in range(vectors.shape[1]):
+        classes += vectors[TOTAL, label] > 0
+    orders = 1 if is_regression(criterion) or classes <= 2 else min(classes, ORDERING_CLASSES)
+    alone = recipe.tests == ONE_LEVEL
+    exhaustive = not alone and orders > 1 and count <= EXHAUSTIVE_LEVELS
+    steps = 2 * count - 1 if alone else (1 << (count - 1)) - 1 if exhaustive else count - 1
+    price, best, cut, key = recipe.choice_price * node.scale, np.inf, 0, -count
+    for _ in range(1 if alone or exhaustive else orders):
+        if not (alone or exhaustive):
+            key = 1 if is_regression(criterion) else next_commonest(vectors[TOTAL], key)
+            for index in range(count):
+                level = present[index]
+                keys[level] = counts.histogram[level, key] / counts.weights[level]
+            sort_levels(present, keys)
         start_on_right(vectors)
-        on_left, improved = 0.0, False
-        for index in range(len(present) - 1):
-            on_left += counts.weights[present[index]]
-            stats, on_right = counts.histogram[present[index]], weight - on_left
-            after = shift_level(criterion, stats, 1.0, vectors, on_left, on_right, logs, least)
-            if after < best - tie:
-                best, cut, improved = after, index + 1, True
-        if improved:
-            for index in range(len(present)):
-                counts.chosen[index] = present[index]
+        size, best_step = 0, -1
+        for step in range(steps):
+            index, joins = (step >> 1, step & 1 == 0) if alone else (step, True)
+            if exhaustive:  # in Gray code order
+                index = 0
+                while not ((step + 1) >> index) & 1:
+                    index += 1
+                joins = not ((step + 1) >> (index + 1)) & 1
+            size += 1 if joins else -1
+            stats = counts.histogram[present[index]]
+            after = shift_level(criterion, stats, 1.0 if joins else -1.0, vectors, logs, least)
+            if size and after < best - node.tie:
+                after += price * choice_bits(count, size) if price else 0.0
+                if after < best - node.tie:
+                    best, cut, best_step = after, size, step
+        members, first, last = (best_step + 1) ^ ((best_step + 1) >> 1), 0, count - 1
+        for index in range(count if best_step >= 0 else 0):
+            inside = index == best_step >> 1 if alone else index <= best_step
+            inside = (members >> index) & 1 == 1 if exhaustive else inside
+            chosen[first if inside else last] = present[index]
+            first, last = first + inside, last - (not inside)
     return best, cut
 
 
@@ -203,7 +202,6 @@ def best_levels(
     counts: Counts,
     vectors: Floats,
     logs: Floats,
-    tie: float,
     candidate: Record,
 ) -> None:
     """Score one column, given its own part of the counts, and leave those zero."""
@@ -232,23 +230,14 @@ def best_levels(
         candidate.missing = unlearned(recipe)
         if recipe.tests == EACH_LEVEL:
             after, spread = each_level(recipe, present, counts, logs, least)
+            after += (
+                0.0 if recipe.guarded else recipe.choice_price * node.scale * (len(present) - 2)
+            )
             candidate.test = MULTIWAY
             if present[len(present) - 1] == unknown_code:
                 candidate.missing = unknown_code
         else:
-            classes = 0
-            for label in range(vectors.shape[1]):
-                classes += vectors[TOTAL, label] > 0
-            one_order = is_regression(criterion) or classes <= 2
-            if not one_order and len(present) <= EXHAUSTIVE_LEVELS:
-                after, cut = every_subset(
-                    criterion, present, counts, vectors, weight, logs, least, tie
-                )
-            else:
-                orders = 1 if one_order else min(classes, ORDERING_CLASSES)
-                after, cut = ordered_subsets(
-                    criterion, present, counts, vectors, weight, logs, least, tie, orders
-                )
+            after, cut = best_subset(recipe, node, present, counts, vectors, logs, least)
             candidate.test, candidate.cut, candidate.present = SUBSET, cut, len(present)
             spread = lighter_first(candidate, counts, weight, logs) if cut else 0.0
         if after < np.inf:

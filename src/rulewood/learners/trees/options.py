@@ -76,7 +76,8 @@ class TreeOptions(Method):
             criterion=CRITERIA[criterion],
             tests=TESTS[self.tests],
             missing=POLICIES[self.missing],
-            by_ratio=criterion == "gain_ratio",
+            ranking=state.BY_RATIO if criterion == "gain_ratio" else state.BY_GAIN,
+            choice_price=float(self.guarded and CRITERIA[criterion] == criteria.ENTROPY),
             guarded=self.guarded and CRITERIA[criterion] == criteria.ENTROPY,
             tie=C45_TIE if self.guarded else FLOAT_TIE,
             max_depth=int(

@@ -52,6 +52,7 @@ def sort_table(table: Table, crew: Crew, guarded: bool) -> Sorted:
     has_order = np.array([column.has_order for column in schema.columns], bool)
     ordered, nominal = np.flatnonzero(has_order), np.flatnonzero(~has_order)
     columns = np.zeros(len(has_order), COLUMN)
+    columns["forced"] = -1
     columns["slot"][ordered] = np.arange(len(ordered))
     columns["slot"][nominal] = np.arange(len(nominal))
     columns["levels"][nominal] = [len(schema.columns[column].levels) for column in nominal]

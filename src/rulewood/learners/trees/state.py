@@ -30,12 +30,19 @@ MAX_ITEMS = PLACE_MASK - 1
 
 # Tests on a nominal column.
 EACH_LEVEL = 0
-ANY_SUBSET = 1
+ONE_LEVEL = 1
+ANY_SUBSET = 2
 
 # Where missing values go.
 FRACTIONAL = 0
 COMMONEST = 1
 LEARNED = 2
+
+# How the columns' candidates are compared.
+BY_GAIN = 0
+BY_RATIO = 1
+BY_TAN = 2
+BY_NUNEZ = 3
 
 NO_LIMIT = 2**62
 
@@ -46,7 +53,10 @@ class Recipe(NamedTuple):
     criterion: int
     tests: int
     missing: int
-    by_ratio: bool = False  # choose among columns by gain ratio
+    ranking: int = BY_GAIN
+    exponent: float = 0.0  # of the cost in BY_NUNEZ, and of the split information in BY_GAIN
+    choice_price: float = 0.0  # bits of gain that a test gives up for each bit of choice in it
+    novelty: float = 0.0  # the share of its gain that a column gives up if it is new to the path
     guarded: bool = False  # C4.5's guards on thresholds and on columns of many levels
     tie: float = 1e-10  # scores closer than this are equal
     max_depth: int = NO_LIMIT
@@ -54,9 +64,20 @@ class Recipe(NamedTuple):
     min_leaf: float = 1.0
     min_gain: float = 0.0  # times the node's weight
     min_error: float = 0.0  # a node whose training error is no more than this stays a leaf
+    min_variance: float = 0.0  # likewise
 
 
-COLUMN = np.dtype([("slot", "i8"), ("levels", "i8"), ("crowded", "?")], align=True)
+COLUMN = np.dtype(
+    [
+        ("slot", "i8"),
+        ("levels", "i8"),
+        ("cost", "f8"),
+        ("direction", "f8"),  # the sign that a rise in the value may give the second statistic
+        ("forced", "i8"),  # the depth at which it must be tested, or -1
+        ("crowded", "?"),
+    ],
+    align=True,
+)
 
 
 class Source(NamedTuple):
@@ -89,6 +110,7 @@ CANDIDATE = np.dtype(
         ("cut", "i8"),  # how many entries, or levels of `Counts.chosen`, take branch 0
         ("present", "i8"),  # how many levels the node has
         ("missing", "i8"),
+        ("on_path", "i8"),  # whether an ancestor of the node tests this column
     ]
 )
 
@@ -109,8 +131,11 @@ OPEN = np.dtype(
         ("start", "i8"),
         ("size", "i8"),
         ("depth", "i8"),
+        ("path", "i8"),  # the last link of its path, or -1
         ("weight", "f8"),
         ("impurity", "f8"),  # times its weight
+        ("scale", "f8"),  # the gain, times its weight, that is as sure as one bit of information
+        ("tie", "f8"),  # how close two gains, times its weight, must be to tie
         ("gain", "f8"),  # of its chosen test, times its weight
         ("unit", "?"),  # whether every item weighs 1
     ],
@@ -122,6 +147,7 @@ TALLY = np.dtype(
         ("nodes", "i8"),
         ("open", "i8"),
         ("words", "i8"),
+        ("links", "i8"),
         ("top", "i8"),  # the room from here on is free
         ("start", "i8"),  # of the children last dealt
         ("needed", "i8"),  # the room that they need
@@ -137,6 +163,7 @@ class Sapling(NamedTuple):
     above: Floats  # the smallest value on the right
     stats: Floats  # the weight of each class, or the weight, mean and sum of squared deviations
     sets: Ints
+    links: Ints  # the distinct columns on paths: each link is a column and the link before it
     frontier: Records
     current: Records  # the one node in hand
     tally: Records  # one record

@@ -5,11 +5,14 @@ children, and `partition` follows with the entries. The first and the last take 
 columns, so that threads can do them together on a large node.
 """
 
+import math
+
 import numpy as np
 
 from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.jit import inner, kernel
-from rulewood.learners.trees.criteria import clear, impurity, is_regression
+from rulewood.learners.trees.choice import best_column
+from rulewood.learners.trees.criteria import ENTROPY, clear, impurity, is_regression
 from rulewood.learners.trees.items import Hand, copy_items, count_classes, deal, is_plain, route
 from rulewood.learners.trees.levels import best_levels, count_levels
 from rulewood.learners.trees.state import (
@@ -26,21 +29,12 @@ from rulewood.learners.trees.state import (
 from rulewood.learners.trees.thresholds import best_threshold, is_spent
 from rulewood.models.nodes import BLEND, LEAF, MULTIWAY, THRESHOLD
 
-# C4.5 lets a test compete by its ratio if its gain is this close to the mean gain.
-MEAN_GAIN_SLACK = 1e-3
-
 # What `work` is asked to do.
 OPEN_ROOT, SURVEY, CHOOSE, DIVIDE, PARTITION, GROW = range(6)
 # How it went.
 DONE, UNFINISHED, NO_ROOM = range(3)
 # The cells that `grow` handles before it returns to Python: about a tenth of a second.
 STINT = 20_000_000
-
-
-@inner
-def tie_at(recipe: Recipe, node: Record, stats: Floats) -> float:
-    """How close two scores at this node, times its weight, must be to tie."""
-    return float(recipe.tie * (stats[2] if is_regression(recipe.criterion) else node.weight))
 
 
 @inner
@@ -56,23 +50,20 @@ def survey(
     part: int,
     parts: int,
 ) -> None:
-    items, target, logs = (
-        room.items[node.start : node.start + node.size],
-        source.target,
-        source.logs,
-    )
-    tie, mean = tie_at(recipe, node, stats), 0.0
+    items = room.items[node.start : node.start + node.size]
+    target, logs = source.target, source.logs
+    mean = 0.0
     for index in range(len(stats)):
         vectors[TOTAL, index] = stats[index]
     if is_regression(recipe.criterion):
         mean, vectors[TOTAL, 1] = stats[1], 0.0
     for slot in range(part, len(source.ordered), parts):
-        candidate = candidates[source.ordered[slot]]
+        column, candidate = source.columns[source.ordered[slot]], candidates[source.ordered[slot]]
         candidate.gain = np.nan
         entries = room.entries[slot][node.start : node.start + node.size]
         if not is_spent(entries):
             best_threshold(
-                recipe, node, entries, items, target, mean, vectors, logs, tie, candidate
+                recipe, node, entries, items, target, mean, vectors, logs, column, candidate
             )
     first, last = len(source.nominal) * part // parts, len(source.nominal) * (part + 1) // parts
     if first < last:
@@ -89,27 +80,7 @@ def survey(
             counts.present[low:high],
             counts.chosen[low:high],
         )
-        best_levels(recipe, node, items, source.codes[:, slot], own, vectors, logs, tie, candidate)
-
-
-@inner
-def best_column(recipe: Recipe, columns: Records, candidates: Records, tie: float) -> int:
-    """The column with the best candidate, the earliest of those that tie; -1 if there is none."""
-    floor, best, winner = -np.inf, -np.inf, -1
-    if recipe.by_ratio:
-        total, number = 0.0, 0
-        for column in range(len(candidates)):
-            if not np.isnan(candidates[column].gain) and not columns[column].crowded:
-                total += candidates[column].gain
-                number += 1
-        floor, best = (total / number - MEAN_GAIN_SLACK if number else np.inf), 0.0
-    for column in range(len(candidates)):
-        candidate = candidates[column]
-        if candidate.gain >= floor:
-            score = candidate.gain / candidate.information if recipe.by_ratio else candidate.gain
-            if score > best + tie:
-                best, winner = score, column
-    return winner
+        best_levels(recipe, node, items, source.codes[:, slot], own, vectors, logs, candidate)
 
 
 @inner
@@ -118,11 +89,14 @@ def choose(
 ) -> bool:
     """Write the best test into the node in hand, if there is one. It gets no children yet."""
     current, tally = sapling.current[0], sapling.tally[0]
-    tie = tie_at(recipe, current, sapling.stats[current.node])
-    column = best_column(recipe, source.columns, candidates, tie / current.weight)
-    if column < 0 or candidates[column].gain * current.weight < recipe.min_gain - tie:
+    column = best_column(recipe, current, source.columns, sapling.links, candidates)
+    if column < 0:
         return False
     candidate, node = candidates[column], sapling.nodes[current.node]
+    if not candidate.on_path:
+        sapling.links[tally.links, 0], sapling.links[tally.links, 1] = column, current.path
+        current.path = tally.links
+        tally.links += 1
     slot, levels = source.columns[column].slot, source.columns[column].levels
     current.gain = candidate.gain * current.weight
     node.test, node.column, node.missing, node.count = candidate.test, column, candidate.missing, 2
@@ -184,11 +158,18 @@ def add_node(
             weight, most = weight + stats[label], max(most, stats[label])
         error = weight - most - recipe.tie
     enough = max(recipe.min_split, 2 * recipe.min_leaf) - recipe.tie
-    if error > recipe.min_error and weight >= enough and depth < recipe.max_depth:
+    mixed = error > max(recipe.min_error, recipe.min_variance * weight)
+    if mixed and weight >= enough and depth < recipe.max_depth:
         entry = sapling.frontier[tally.open]
         entry.node, entry.start, entry.size = tally.nodes - 1, start, len(items)
         entry.depth, entry.weight, entry.unit = depth, weight, unit
         entry.impurity = impurity(recipe.criterion, stats, weight, logs)
+        entry.path = sapling.current[0].path
+        # A likelihood ratio in bits is about the fall in squared error over 2 ln 2 variances.
+        entry.scale = (
+            1.0 if recipe.criterion == ENTROPY else math.log(4.0) * entry.impurity / weight
+        )
+        entry.tie = recipe.tie * (entry.impurity if is_regression(recipe.criterion) else weight)
         tally.open += 1
     if is_regression(recipe.criterion):
         stats[1] = mean
@@ -304,7 +285,7 @@ def work(
     cells = 0
     while not growing or tally.open:
         if growing:
-            crowded = tally.nodes + tally.widest > len(sapling.nodes)
+            crowded = max(tally.nodes, tally.links) + tally.widest > len(sapling.nodes)
             if cells > STINT or crowded or tally.words + tally.widest > len(sapling.sets):
                 return UNFINISHED
             tally.open -= 1

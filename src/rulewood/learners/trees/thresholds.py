@@ -1,5 +1,7 @@
 """The best threshold of an ordered column at a node, from one scan of its sorted entries."""
 
+import math
+
 import numpy as np
 
 from rulewood.arrays import Floats, Ints, Record, Records
@@ -10,6 +12,7 @@ from rulewood.learners.trees.criteria import (
     clear,
     impurity,
     is_regression,
+    two_sided,
     weight_of,
     xlogx,
 )
@@ -84,6 +87,7 @@ def scan(
     logs: Floats,
     least: float,
     tie: float,
+    direction: float,
 ) -> tuple[float, int, float, int]:
     """Move entries from the right side to the left, trying a cut wherever the value changes.
 
@@ -103,9 +107,11 @@ def scan(
             tried += 1
             for label in range(len(left)):
                 right[label] = whole[label] - left[label]
-            score = impurity(criterion, left, on_left, logs)
-            score += impurity(criterion, right, weight - on_left, logs)
-            if score < best - tie:
+            score = two_sided(criterion, left, right, on_left, weight - on_left, logs)
+            if (
+                score < best - tie
+                and direction * (right[1] * on_left - left[1] * (weight - on_left)) >= 0
+            ):
                 best, cut, cut_weight = score, moved, on_left
     return best, cut, cut_weight, tried
 
@@ -169,11 +175,12 @@ def best_threshold(
     mean: float,
     vectors: Floats,
     logs: Floats,
-    tie: float,
+    column: Record,
     candidate: Record,
 ) -> None:
     criterion, learned = recipe.criterion, recipe.missing == LEARNED
     total, unknown, left, right = vectors[TOTAL], vectors[UNKNOWN], vectors[LEFT], vectors[RIGHT]
+    tie, direction = node.tie, column.direction
     clear(unknown)
     known = len(entries)
     while entries[known - 1] >> RANK_SHIFT == MISSING_RANK:
@@ -197,16 +204,17 @@ def best_threshold(
         if aside:
             before = impurity(criterion, right, weight, logs)
         scanned = entries[: known + sides - 1 - side]
-        if node.unit and criterion <= GINI and cuts * len(total) * DENSE > known:
+        if node.unit and criterion <= GINI and cuts * len(total) * DENSE > known and not direction:
             after, cut, on_left, tried = scan_unit(criterion, scanned, vectors, logs, least, tie)
         else:
             after, cut, on_left, tried = scan(
-                criterion, scanned, weighed, target, mean, vectors, logs, least, tie
+                criterion, scanned, weighed, target, mean, vectors, logs, least, tie, direction
             )
-        if tried == 0:
+        if cut == 0:
             continue
-        gain = before - after - (np.log2(float(tried)) if recipe.guarded else 0.0)
-        if (recipe.guarded and gain <= tie) or gain <= candidate.gain * node.weight + tie:
+        gain = before - after - recipe.choice_price * node.scale * math.log2(float(tried * sides))
+        dropped = recipe.guarded and gain <= tie and column.forced != node.depth
+        if dropped or gain <= candidate.gain * node.weight + tie:
             continue
         spread = xlogx(on_left, logs) + xlogx(weight - on_left, logs) + xlogx(aside, logs)
         candidate.gain = gain / node.weight
