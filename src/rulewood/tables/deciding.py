@@ -123,7 +123,7 @@ def note_strays(name: str, text: Text, values: Floats, kind: Kind, speller: Spel
     if strays := text.unread(values):
         cells = counted(text.counts[strays].sum(), "cell")
         note(
-            f"{speller.where(name)}: read as missing {cells} with no {kind}: "
+            f"{speller.where(name)}: {cells} with no {kind} read as missing: "
             f"{speller.cells(text, strays)}"
         )
 

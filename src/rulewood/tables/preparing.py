@@ -66,8 +66,8 @@ def prepare(
         weights = weights[speller.rows]
     if weights.mean() < LIGHT_WEIGHT:
         note(
-            f"The weights of {counted(len(weights), 'row')} sum to {weights.sum():.3g}. Weights "
-            "are frequencies: scale them up, or the model will take the table for a tiny one."
+            f"{frame.origin.name}: the weights of {counted(len(weights), 'row')} sum to only "
+            f"{weights.sum():.3g}; weights are frequencies, so scale them up"
         )
     columns, values, aside = _predictors(places, speller, len(target))
     inputs = [at for at, name in enumerate(frame.names) if at != places.target and name != WEIGHT]

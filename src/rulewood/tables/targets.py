@@ -121,9 +121,9 @@ def decide_target(
             f"of {MAX_CLASSES:,}; check {option('target')} and {option('task')}"
         )
     found = "regression" if typed.column.kind == "number" else "classification"
-    why = "as asked" if task else "as the settings imply" if prefer else f"because it {reason}"
+    why = "as asked" if task else "as the settings imply" if prefer else f"which {reason}"
     override = "" if task else f"; {option('task')} overrides this"
-    mention(f"The task is {found} of {name!r}, {why}{override}.")
+    mention(f"{found} of {name!r}, {why}{override}")
     return typed
 
 
