@@ -6,21 +6,19 @@ from rulewood.tables.options import option
 
 # A table's short texts cannot tell the single-byte code pages apart (a pound sign is taken for a
 # Polish letter), so only the Western one is a candidate and the others must be named.
-ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
-ENCODINGS += ["gb18030", "cp932", "cp949"]
+UNICODE = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"]
+ENCODINGS = [*UNICODE, "cp1252", "gb18030", "cp932", "cp949"]
 
 
 def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     """Recode text from the encoding that the user names, or else from the one that fits."""
-    if not encoding and data.isascii() and b"\0" not in data[:1000]:
-        return data
     if not encoding:
         from chardet import detect
 
         encoding = detect(data, max_bytes=len(data), include_encodings=ENCODINGS)["encoding"]
         if encoding is None:
             raise RulewoodError(f"{name}: not text in a known encoding; set {option('encoding')}")
-        if not encoding.lower().startswith("utf"):
+        if not encoding.lower().startswith(tuple(UNICODE)):
             note(f"{name}: read as {encoding}; if letters look wrong, set {option('encoding')}")
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode()
