@@ -86,12 +86,56 @@ def test_bad_paths_and_options(tmp_path, save):
         ("Made by,me\n\nsize,kind\n" + "big,a\nsmall,b\n" * 4, ["size", "kind"], 8),
         ("size,kind\n\n" + "big,a\nsmall,b\n" * 4, ["size", "kind"], 8),
         ("a,b,c\nNew York,1,u\nBath,2,v\n,,\nNew York,,\n", ["a", "b", "c"], 3),
+        ("a,b,c\nunknown,pending,u\n1,2,v\n3,5,w\n4,5,w\n", ["a", "b", "c"], 4),
+        ("a,b,c\nlate,lost,u\n1,2,v\n3,5,w\nlate,7,w\n4,5,w\n6,1,v\n", ["a", "b", "c"], 6),
+        ("a,b,c,d\n\nAl Li,1,2,u\n\nBo Li,4,5,v\n\nCy Wu,7,,\n", ["a", "b", "c", "d"], 3),
         pytest.param("^a.*$,*\n" + "u,v\nw,x\n" * 60_000, ["^a.*$", "*"], 120_000, id="patterns"),
     ],
 )
 def test_layout(text, names, height, save):
     frame = read(save(text))
     assert (frame.columns, frame.height) == (names, height)
+
+
+@pytest.mark.parametrize(
+    ("ending", "rows_of_data"),
+    [
+        ("Total,11,5", 1),  # a firm
+        ("Total Gas,,5", 1),
+        (",11,5", 1),
+        ("Mean,12,3", 1),
+        ("Total,{sales},{stars}", 0),
+        ("Total,{sales},3", 0),
+        ("Total (all firms),{sales},{stars}", 0),
+        (",{sales},{stars}", 0),
+        ("Total,{sales},{stars}\nAverage,10.3,3\n\nSource: our survey", 0),
+    ],
+)
+@pytest.mark.parametrize("repeats", [1, 5000])
+def test_a_last_row_is_totals_only_if_it_adds_up(ending, rows_of_data, repeats, save):
+    text = "firm,sales,stars\n" + "Shell,10,4\nBP,12,3\nEsso,9,2\n" * repeats
+    frame = read(save(text + ending.format(sales=31 * repeats, stars=9 * repeats)))
+    assert frame.height == 3 * repeats + rows_of_data
+
+
+def test_a_long_file_with_a_footer_is_read_by_polars_and_keeps_its_lines(notes):
+    text = "Title\n\n" + LONG + '2,"two\nlines",1.5\n\nsoon,x,1.5\n\nSource: a survey\n'
+    frame = read_bulk(text.encode(), "file", Reading(), Expected())
+    assert frame.height == 8002
+    assert frame.place(8001) == f"line {text.splitlines().index('soon,x,1.5') + 1}"
+    assert f"'Source: a survey' on line {len(text.splitlines())}" in notes.text
+
+
+def test_a_long_file_is_not_read_more_leniently(save):
+    days = "day,y\n" + "2024-02-10,a\n" * 9000 + "24-02-03,b\n"
+    assert read(save(days), dates="ymd")["day"][-1].year == 2024
+    points = "a,b\n" + '1.234,"2,5"\n' * 9000
+    assert read(save(points)).row(0) == read(save(points[:100])).row(0) == (1234, 2.5)
+
+
+def test_a_marker_that_first_comes_late_is_missing(save):
+    frame = read(save(LONG + "NA,Rome,2.5\n1,NA,NA\n"))
+    assert frame.tail(2).rows() == [(None, "Rome", 2.5), (1, None, None)]
 
 
 def test_options_overrule_the_layout(save):
@@ -154,10 +198,11 @@ def test_any_text_is_read_or_refused_in_one_line(save, text):
 
 
 CELLS = ["", " ", "7", "07", "1.5", " 2", "3 ", "x", "?", "NA", '"a,b"', 'a"b', '"', "2024-01-31"]
+CELLS += ["Total", "24-01-31", "a note"]
 
 
 @settings(max_examples=150)
-@given(st.lists(st.lists(st.sampled_from(CELLS), min_size=3, max_size=5), min_size=1, max_size=3))
+@given(st.lists(st.lists(st.sampled_from(CELLS), min_size=1, max_size=5), min_size=1, max_size=3))
 def test_polars_reads_a_long_file_as_python_does_or_declines(lines):
     regular = [f"{at % 13},{at % 5}.25,2024-02-{10 + at % 9},w{at % 3}" for at in range(210)]
     data = "\n".join(["n,x,day,word", *regular, *map(",".join, lines), ""]).encode()

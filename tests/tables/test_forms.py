@@ -89,6 +89,12 @@ FORMS = {
     "padded title": lambda rows: "Sales,,,,,,\nBy:,me,,,,,\n,,,,,,\n" + as_text(rows),
     "group names": lambda rows: "When,Where,,How much,,,\n" + as_text(rows),
     "units row": lambda rows: insert_line(as_text(rows), 1, ",,,EUR,%,,\n"),
+    "units row of dashes": lambda rows: insert_line(as_text(rows), 1, ",,,-,-,,\n"),
+    "joined with byte-order marks": lambda rows: (
+        as_text(rows[:-20]).encode("utf-8-sig") + as_text(rows[-20:]).encode("utf-8-sig")
+    ),
+    "row count": lambda rows: as_text(rows) + f"({len(rows)} rows)\n",
+    "rows of spaces": lambda rows: as_text(rows, gap="?") + " , , , , , , \n",
     "footer": lambda rows: as_text(rows) + "\nSource: our shop\n",
     "totals": lambda rows: as_text(rows) + "Total,,,123456.5,999,,\n",
     "blank rows": lambda rows: insert_line(as_text(rows), 3, "\n  \n") + "\n\n",

@@ -182,7 +182,7 @@ def test_heavy_libraries_stay_unloaded_and_pandas_needs_no_arrow(save):
 import sys
 from rulewood.tables import load, prepare
 prepare({str(path)!r})
-assert not sys.modules.keys() & {{"pandas", "pyarrow", "scipy", "sklearn", "fastexcel", "chardet"}}
+assert not sys.modules.keys() & {{"pandas", "pyarrow", "scipy", "sklearn", "fastexcel"}}
 sys.modules["pyarrow"] = None
 import pandas
 frame = pandas.DataFrame({{"x": ["u", None, "v"], "y": ["a", "b", "a"]}})

@@ -38,7 +38,7 @@ def read_arff(text: str, name: str) -> PolarsFrame:
     attributes = _attributes(lines.head(starts[0]).iter_rows(), name, depth=0)
     body = lines.slice(starts[0] + 1)
     table = _table(attributes, body, name)
-    return PolarsFrame(table, Origin(name, body["line"]))
+    return PolarsFrame(table, Origin(name, body["line"].item))
 
 
 def _attributes(lines: Iterator[tuple[int, str]], name: str, depth: int) -> tuple[Attribute, ...]:

@@ -4,7 +4,9 @@ import io
 import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date
+from functools import cache
 from pathlib import Path
 from typing import Literal
 
@@ -12,8 +14,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rulewood.errors import RulewoodError
 from rulewood.tables import layout, numerals
-from rulewood.tables.delimited import Beginning, begin, stream
+from rulewood.tables.delimited import Beginning, begin, split_rows, stream
 from rulewood.tables.frames import Origin, PolarsFrame
 from rulewood.tables.layout import SAMPLE_ROWS, Row
 from rulewood.tables.options import Expected, Reading
@@ -23,6 +26,8 @@ from rulewood.tables.words import MISSING, MISSING_NUMBER, fold
 LONG = 100_000
 # Bytes are scanned in blocks that stay in the cache.
 BLOCK = 1 << 17
+# A marker of a missing number that the first rows lack is sought in this many cells.
+PROBE = 200_000
 
 Form = Literal["text", "whole", "point", "comma", "date", "time"]
 _FORMS: dict[Form, re.Pattern[str]] = {
@@ -44,6 +49,10 @@ class _Guess:
     marker: str | None = None
     example: str = ""
 
+    @property
+    def is_value(self) -> bool:
+        return self.form != "text"
+
 
 def read_bulk(
     source: bytes | Path, name: str, reading: Reading, expected: Expected
@@ -51,12 +60,12 @@ def read_bulk(
     """The same frame as `read_delimited` gives, with plain numbers and dates already converted."""
     start = begin(source, name, reading, expected)
     sample = start.head[start.layout.start :]
-    if not _is_regular(source, start, sample):
+    if not _is_regular(source, start, sample) or not (parts := _without_footer(source, start)):
         return None
     titles = start.layout.header.cells if start.layout.header else ()
     guesses = _guess_all(sample, titles, start.separator, reading, expected)
-    body = _Body(source, start.separator, sample[0].line - 1, len(guesses))
-    parsed = _parse(body, guesses)
+    body, footer = _Body(parts[0], start.separator, sample[0].line - 1, len(guesses)), parts[1]
+    parsed, guesses = _parse(body, guesses)
     if parsed is None or (kept := _rows_with_data(body, parsed, guesses, titles)) is None:
         return None
     table, guesses = _convert_all(parsed if kept.all() else parsed.filter(kept), guesses)
@@ -65,18 +74,21 @@ def read_bulk(
         for column, guess in zip(table, guesses, strict=True)
     ]
     start.layout.report()
+    layout.note_footer(footer, name)
     names = layout.column_names(start.layout, is_filled, name, expected)
 
     def named(cells: pl.DataFrame) -> pl.DataFrame:
         return pl.DataFrame({title: cells.to_series(at) for at, title in names.items()})
 
     forms = {guess.form for guess in guesses} & {"point", "comma"}
+    lines = cache(lambda: body.lines(len(kept)).filter(kept))
     origin = Origin(
         name,
+        lambda row: lines().item(row),
         untyped=True,
         separator=start.separator,
         decimal="." if forms == {"point"} else "," if forms == {"comma"} else None,
-        has_na_numbers=any(it.marker == "NA" and it.form != "text" for it in guesses),
+        has_na_numbers=any(it.marker == "NA" and it.is_value for it in guesses),
         as_text=lambda: named(body.read().filter(kept)),
     )
     return PolarsFrame(named(table), origin, named=bool(titles))
@@ -91,7 +103,9 @@ class _Body:
     skip: int
     width: int
 
-    def read(self, guesses: Sequence[_Guess] = (), native: Sequence[str] = ()) -> pl.DataFrame:
+    def read(
+        self, guesses: Sequence[_Guess] = (), native: Sequence[str] = (), rows: int | None = None
+    ) -> pl.DataFrame:
         """The cells as text, but for the forms that Polars is to parse as it reads."""
         schema = {
             str(at): _NATIVE[guesses[at].form]
@@ -104,10 +118,19 @@ class _Body:
             has_header=False,
             separator=self.separator,
             skip_lines=self.skip,
+            n_rows=rows,
             schema=schema,
             null_values={str(at): it.marker for at, it in enumerate(guesses) if it.marker} or None,
             glob=False,
         )
+
+    def lines(self, height: int) -> pl.Series:
+        """The line that each row starts on. Only a message needs these, so they are found late."""
+        if not self.count('"'):
+            return pl.int_range(height, eager=True) + self.skip + 1
+        breaks = pl.sum_horizontal(pl.all().str.count_matches("\n", literal=True))
+        spans = self.read().select(breaks + 1).to_series()
+        return spans.cum_sum() - spans + self.skip + 1
 
     def blocks(self, overlap: int = 0) -> Iterator[NDArray[np.uint8]]:
         with stream(self.source) as opened:
@@ -159,6 +182,33 @@ def _is_regular(source: bytes | Path, start: Beginning, sample: Sequence[Row]) -
     )
 
 
+def _without_footer(
+    source: bytes | Path, start: Beginning
+) -> tuple[bytes | Path, list[Row]] | None:
+    """The text down to its last row of data, and the rows below; None if the end is irregular."""
+    with stream(source) as opened:
+        size = opened.seek(0, io.SEEK_END)
+        opened.seek(max(0, size - LONG))
+        lines = opened.read().splitlines(keepends=True)[1:]
+        quotes = sum(line.count(b'"') for line in lines)
+        while quotes % 2:  # the first line lies within a quoted cell
+            quotes -= lines.pop(0).count(b'"')
+        try:
+            rows = list(split_rows(b"".join(lines), start.separator, 0, ""))
+        except RulewoodError:
+            return None
+        found = layout.footer([*start.head[start.layout.start :], *rows], start.layout.width)
+        if not found:
+            return source, []
+        if len(found) >= len(rows):
+            return None
+        above = found[0].line - 1
+        opened.seek(0)
+        data = opened.read(size - sum(map(len, lines[above:])))
+    shift = data.count(b"\n") - above
+    return data, [row._replace(line=row.line + shift) for row in found]
+
+
 def _guess_all(
     sample: Sequence[Row],
     titles: Sequence[str],
@@ -167,7 +217,10 @@ def _guess_all(
     expected: Expected,
 ) -> list[_Guess]:
     columns = list(zip(*(row.cells for row in sample), strict=True))
-    guesses = [_guess(cells, separator, reading) for cells in columns]
+    # In a comma-separated file 1.234 has a decimal point, unless other numbers have the comma.
+    commas = (numerals.parse(cell) for row in sample for cell in row.cells if "," in cell)
+    is_point_usual = separator == "," and not any(it and it.mark == "," for it in commas)
+    guesses = [_guess(cells, is_point_usual, reading) for cells in columns]
     names = [fold(name) for name in titles or expected.names(len(columns))]
     return [
         guess if expected.may_convert(name) else _Guess("text")
@@ -175,7 +228,7 @@ def _guess_all(
     ]
 
 
-def _guess(cells: Sequence[str], separator: str, reading: Reading) -> _Guess:
+def _guess(cells: Sequence[str], is_point_usual: bool, reading: Reading) -> _Guess:
     distinct = list(dict.fromkeys(filter(None, cells)))
     known = [cell for cell in distinct if cell.lower() not in MISSING_NUMBER]
     form: Form = "text"
@@ -183,7 +236,7 @@ def _guess(cells: Sequence[str], separator: str, reading: Reading) -> _Guess:
         if all(map(shape.fullmatch, known)):
             form = candidate
             break
-    if form == "comma" or (form == "point" and (separator != "," or reading.decimal)):
+    if form == "comma" or (form == "point" and (reading.decimal or not is_point_usual)):
         mark = reading.decimal or numerals.proven_mark(map(numerals.parse, known[:20]))
         form = form if mark == ("." if form == "point" else ",") else "text"
     if not known:
@@ -192,31 +245,63 @@ def _guess(cells: Sequence[str], separator: str, reading: Reading) -> _Guess:
     return _Guess(form, next((it for it in distinct if it.lower() in markers), None), known[0])
 
 
-def _parse(body: _Body, guesses: Sequence[_Guess]) -> pl.DataFrame | None:
+def _parse(body: _Body, guesses: list[_Guess]) -> tuple[pl.DataFrame | None, list[_Guess]]:
     """The body, with its numbers parsed on the way if all are as guessed, and else as text."""
     with ThreadPoolExecutor(1) as scanner:
         has_wholes = any(guess.form == "whole" for guess in guesses)
         has_codes = scanner.submit(lambda: has_wholes and body.has_leading_zeros())
-        for native in (list(_NATIVE), []):
+        for attempt, native in enumerate((list(_NATIVE), list(_NATIVE), [])):
             try:
+                guesses = _with_marker(body, guesses) if attempt == 1 else guesses
                 table = body.read(guesses, native)
             except pl.exceptions.PolarsError:
                 continue
-            if native and has_codes.result():  # 007 would have become 7
-                return body.read(guesses, ["point", "date"])
-            return table
-    return None
+            # Polars reads 007 as 7, and 24-02-03 as a day in the year 24.
+            days = [column for column in table if column.dtype == pl.Date]
+            doubts = {"whole": has_codes.result(), "date": any(map(_is_ancient, days))}
+            sure = [form for form in native if not doubts.get(form)]
+            return table if sure == native else body.read(guesses, sure), guesses
+    return None, guesses
+
+
+def _is_ancient(days: pl.Series) -> bool:
+    return bool((days < date(1000, 1, 1)).any())
+
+
+def _with_marker(body: _Body, guesses: list[_Guess]) -> list[_Guess]:
+    """The guesses, with the table's marker of a missing number where a column showed none."""
+    head = body.read(rows=1 + PROBE // body.width)
+    cells = pl.concat(
+        [pl.Series(dtype=pl.String), *(head[:, at] for at, it in enumerate(guesses) if it.is_value)]
+    )
+    words = cells.filter(~cells.str.contains("[0-9]")).unique(maintain_order=True)
+    marker = next((word for word in words if word.lower() in MISSING_NUMBER), None)
+    return [replace(it, marker=it.marker or marker) if it.is_value else it for it in guesses]
+
+
+def _blank_rows(table: pl.DataFrame) -> pl.Series:
+    rows = None
+    for column in sorted(table, key=lambda column: column.dtype == pl.String):
+        cells = column if rows is None else column.gather(rows)
+        if cells.dtype == pl.String:
+            is_blank = cells.str.strip_chars().fill_null("") == ""
+        else:
+            is_blank = cells.is_null()
+        rows = is_blank.arg_true() if rows is None else rows.filter(is_blank)
+        if rows.is_empty():
+            break
+    assert rows is not None
+    return rows
 
 
 def _rows_with_data(
     body: _Body, table: pl.DataFrame, guesses: Sequence[_Guess], titles: Sequence[str]
 ) -> pl.Series | None:
-    """Which rows are not blank; None if some are short, repeat the header or are a footer."""
-    kept = pl.repeat(True, table.height, eager=True)
-    if all(column.null_count() for column in table):
-        kept = table.select(pl.any_horizontal(pl.all().is_not_null())).to_series()
-        if not kept.all() and any(guess.marker for guess in guesses):
-            return None  # a row of markers is not blank
+    """Which rows are not blank; None if some are short or repeat the header."""
+    blank = _blank_rows(table)
+    if len(blank) and any(guess.marker for guess in guesses):
+        blank = _blank_rows(body.read())  # a row of markers is not blank
+    kept = pl.repeat(True, table.height, eager=True).scatter(blank, False)
     texts = table.select(pl.col(pl.String))
     if table.to_series(-1).null_count():  # Polars fills up short rows without a word
         found = body.count(body.separator)
@@ -226,11 +311,9 @@ def _rows_with_data(
             found -= sum(texts.select(inside).row(0))
         if found not in expected:
             return None
-    if titles and texts.width == table.width and (table.to_series(0) == titles[0]).any():
+    if titles and texts.width == table.width and (table.to_series(1) == titles[1]).any():
         return None
-    tail = table.tail(layout.HEADER_ROWS).cast(pl.String).fill_null("").rows()
-    rows = layout.filled_rows(tail)
-    return None if layout.footer_length(rows, body.width) else kept
+    return kept
 
 
 def _convert_all(
@@ -239,7 +322,7 @@ def _convert_all(
     """Convert the columns that are still text where all their cells are as guessed."""
     columns, borne_out = table.get_columns(), list(guesses)
     for at, (column, guess) in enumerate(zip(columns, guesses, strict=True)):
-        if column.dtype == pl.String and guess.form != "text":
+        if column.dtype == pl.String and guess.is_value:
             values = _convert(column, guess)
             failed = column.filter(values.is_null()).drop_nulls().unique().head(SAMPLE_ROWS)
             if all(fold(cell) in MISSING_NUMBER for cell in failed):

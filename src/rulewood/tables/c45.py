@@ -43,7 +43,7 @@ def read_c45(names: str, names_path: str, data: str, data_path: str) -> PolarsFr
         if attribute.kind != "ignore":
             column = rows.convert(attribute, cells)
             table[title] = column if attribute.most is None else _discrete(attribute, column, rows)
-    return PolarsFrame(pl.DataFrame(table), Origin(data_path, body["line"]))
+    return PolarsFrame(pl.DataFrame(table), Origin(data_path, body["line"].item))
 
 
 def _escaped_row(line: str) -> list[str]:

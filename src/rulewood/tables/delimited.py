@@ -43,7 +43,9 @@ def read_delimited(data: bytes, name: str, reading: Reading, expected: Expected)
     start = begin(data, name, reading, expected)
     start.layout.report()
     body = layout.data_rows([*start.head, *start.rest], start.layout, name)
-    origin = Origin(name, [row.line for row in body], untyped=True, separator=start.separator)
+    origin = Origin(
+        name, [row.line for row in body].__getitem__, untyped=True, separator=start.separator
+    )
     return grid_frame(body, start.layout, _check_widths(body, start.layout, name), origin, expected)
 
 
@@ -55,7 +57,7 @@ def begin(source: bytes | Path, name: str, reading: Reading, expected: Expected)
     separator = _NAMED_SEPARATORS.get(separator, separator)
     if len(separator) != 1 or separator in '"\r\n':
         raise RulewoodError(f"separator must be one character or 'tab', not {shown(separator)}")
-    rows = _rows(source, separator, skip, name)
+    rows = split_rows(source, separator, skip, name)
     head = list(islice(rows, SAMPLE_ROWS))
     return Beginning(separator, head, layout.find_layout(head, name, reading, expected), rows)
 
@@ -102,7 +104,8 @@ def _find_separator(source: bytes | Path, skip: int) -> str:
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
-def _rows(source: bytes | Path, separator: str, skip: int, name: str) -> Iterator[Row]:
+def split_rows(source: bytes | Path, separator: str, skip: int, name: str) -> Iterator[Row]:
+    """The rows that are not blank, after `skip` lines."""
     record: list[str] = []
 
     def remembered() -> Iterator[str]:

@@ -33,7 +33,7 @@ def read_excel(data: bytes, name: str, reading: Reading, expected: Expected) -> 
     found = layout.find_layout(rows, name, reading, expected)
     found.report()
     body = layout.data_rows(rows, found, name)
-    origin = Origin(name, [row.line for row in body], line_word="row", untyped=True)
+    origin = Origin(name, [row.line for row in body].__getitem__, line_word="row", untyped=True)
     return grid_frame(body, found, cells.width, origin, expected)
 
 

@@ -46,8 +46,8 @@ class Origin:
     """What is known of the file that a table came from."""
 
     name: str = IN_MEMORY
-    # Each row's line in the file, or its row in the sheet.
-    lines: Sequence[int] | pl.Series | None = None
+    # Gives a row's line in the file, or its row in the sheet.
+    line: Callable[[int], int] | None = None
     line_word: str = "line"
     # Whether the file gave no types, so that 1 and true are a number and a boolean, not text.
     untyped: bool = False
@@ -81,6 +81,7 @@ class Frame(ABC):
     def column(self, position: int) -> Raw:
         return next(self.columns([position]))
 
+    @cached_property
     def glance(self) -> dict[int, list[str]] | None:
         """Some cells of each text column, where that is much quicker than coding the columns."""
         return None
@@ -108,8 +109,8 @@ class Frame(ABC):
 
     def place(self, row: int) -> str:
         """A row, as its owner would find it."""
-        lines = self.origin.lines
-        return f"row {row + 1}" if lines is None else f"{self.origin.line_word} {lines[row]}"
+        line = self.origin.line
+        return f"row {row + 1}" if line is None else f"{self.origin.line_word} {line(int(row))}"
 
 
 class PolarsFrame(Frame):
@@ -134,11 +135,12 @@ class PolarsFrame(Frame):
                 raw.declared = "ordered"
             yield raw
 
+    @cached_property
     def glance(self) -> dict[int, list[str]] | None:
-        rows = self.data.gather_every(1 + self.height // GLANCE)
+        rows = pl.int_range(0, self.height, 1 + self.height // GLANCE, dtype=pl.UInt32, eager=True)
         return {
-            position: cells.drop_nulls().to_list()
-            for position, cells in enumerate(rows)
+            position: [cell for cell in cells.gather(rows).to_list() if cell is not None]
+            for position, cells in enumerate(self.data)
             if cells.dtype in (pl.String, pl.Categorical)
         }
 

@@ -1,5 +1,6 @@
 """Finding the table in a grid of text: titles above it, its header, notes and totals below it."""
 
+import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -23,8 +24,18 @@ SAMPLE_CELLS = 25
 COVER = 0.7
 # Values that stand in this many rows on average are levels, and a new one stands out.
 REPEATS = 4
+# At most this many rows of totals and means lie below a table.
+SUMMARY_ROWS = 5
+# A spreadsheet's sum or mean may be rounded by this share.
+ROUNDING = 0.01
 
-_TOTAL = re.compile(r"(grand |sub)?totals?:?|sum:?|summe|gesamt|totale|totaal")
+# What people type for a value that they lack. It shows neither a name nor a unit.
+_PLACEHOLDERS = MISSING_NUMBER | {"unknown", "missing", "pending", "refused", "tbd", "n.d."}
+_SUMMARY = re.compile(
+    r"((grand |sub-?)?totals?|sum|summe|gesamt|totale|totaal|average|mean)\b:?(?P<more>.*)"
+)
+_PROSE = re.compile(r"\S \S|:|^[`#]")
+_ROW_COUNT = re.compile(r"\(\d+ rows?\)")
 _YEAR = re.compile(r"(19|20)\d\d")
 
 
@@ -66,8 +77,10 @@ class Layout:
 def _sort(cell: str) -> str:
     """What a cell looks like; nothing if it is missing."""
     text = tidy(cell)
-    if text.lower() in MISSING_NUMBER:
+    if text.lower() in _PLACEHOLDERS:
         return ""
+    if _ROW_COUNT.fullmatch(text):
+        return "word"
     if (numeral := numerals.parse(text)) and not numeral.unit.isalpha():
         return "number"
     return "date" if dates.parse(text) else "truth" if text.lower() in TRUTHS else "word"
@@ -111,9 +124,18 @@ class _Grid:
 
     def words_over_values(self, row: int) -> int:
         """How many words a row has where the columns hold values; 0 if it has any data at all."""
-        sorts = [_sort(self.cells[row][at]) for at in self.typed]
-        has_levels = any(self.recurs(row, at) and _sort(self.cells[row][at]) for at in self.wordy)
-        return 0 if has_levels or set(sorts) - {"", "word"} else sorts.count("word")
+        cells = self.cells[row]
+        sorts = [_sort(cells[at]) for at in self.typed]
+        if set(sorts) - {"", "word"}:
+            return 0
+        again = [at for at in self.used if self.recurs(row, at) and _sort(cells[at])]
+        # A word among values that rows of data have too is a stray, and no name.
+        is_data = any(
+            at in self.wordy or (other[at] == cells[at] and self.has_values(below))
+            for at in again
+            for below, other in enumerate(self.cells)
+        )
+        return 0 if is_data else sorts.count("word")
 
     def has_values(self, row: int) -> bool:
         return any(_sort(self.cells[row][at]) == self.sorts[at] for at in self.typed)
@@ -132,7 +154,11 @@ class _Grid:
 
     def is_heading(self, row: int) -> bool:
         """Whether a row is surely not data. One word alone may be a stray cell."""
-        has_words = any(_sort(self.cells[row][at]) for at in self.wordy)
+        cells = self.cells[row]
+        has_words = any(_sort(cells[at]) for at in self.wordy)
+        # Dashes stand for no unit, or rule off the header.
+        if self.typed and not "".join(cells).strip("-"):
+            return True
         return self.words_over_values(row) > (1 if has_words else 0)
 
     def is_header(self, row: int) -> bool:
@@ -244,51 +270,97 @@ def _first_row(grid: _Grid, is_headless: bool) -> int:
     return top
 
 
-def footer_length(rows: Sequence[Row], width: int) -> int:
-    """How many of the last rows are notes or totals, and not data."""
-    usual = max((len(row.filled) for row in rows[:SAMPLE_ROWS]), default=0)
-    full = (row for row in rows[:SAMPLE_ROWS] if len(row.filled) == usual)
+def footer(rows: Sequence[Row], width: int) -> Sequence[Row]:
+    """The last rows, if they are notes or totals. The rows in the middle need not be given."""
+    first = rows[:SAMPLE_ROWS]
+    usual = max((len(row.filled) for row in first), default=0)
+    full = [row for row in first if len(row.filled) == usual]
     values = {cell for row in full for cell in row.cells[:SAMPLE_COLUMNS]}
+    is_double_spaced = len(full) > 1 and all(row.after_blank for row in full[1:])
     end = len(rows)
     for at in range(len(rows) - 1, 0, -1):
         row, filled = rows[at], rows[at].filled
         if len(filled) > min(2, usual // 2) or (filled[0] in values and _is_word(filled[0])):
             break
-        is_prose = any(
-            _sort(cell) == "word" and re.search(r"\S \S|:|^[`#]", cell) for cell in filled
-        )
-        if (is_prose and (row.after_blank or len(row.cells) == 1 < width)) or (
-            row.after_blank and end < len(rows) and _sort(filled[0]) == "word"
+        is_prose = any(_is_word(cell) and _PROSE.search(cell) for cell in filled)
+        is_apart = row.after_blank and not is_double_spaced
+        if (is_prose and (is_apart or len(row.cells) == 1 < width)) or (
+            is_apart and end < len(rows) and _is_word(filled[0])
         ):
             end = at
-    if end > 2 and _is_total(rows[end - 1], rows[max(0, end - SAMPLE_ROWS) : end - 1]):
-        end -= 1
-    return len(rows) - end
+    top = end
+    while top > max(2, end - SUMMARY_ROWS) and _may_summarise(rows[top - 1]):
+        top -= 1
+    for at in range(top, end):
+        if _summarises(rows[at], rows[max(0, at - SAMPLE_ROWS) : at]):
+            return rows[at:]
+    return rows[end:]
 
 
-def _is_total(row: Row, above: Sequence[Row]) -> bool:
+def _may_summarise(row: Row) -> bool:
+    """Whether a row has only numbers, after a label such as Total or after a gap."""
     label, *others = row.filled
-    is_label = _TOTAL.fullmatch(fold(label)) and not any(label in it.cells for it in above)
-    return bool(is_label and others and all(_sort(cell) in ("", "number") for cell in others))
+    is_labelled = _SUMMARY.fullmatch(fold(label)) or (not row.cells[0] and _sort(label) == "number")
+    return bool(is_labelled and others) and all(_sort(cell) in ("", "number") for cell in others)
+
+
+def _summarises(row: Row, above: Sequence[Row]) -> bool:
+    """Whether such a row is one of totals or means. Total may also be the name of a firm."""
+    label = row.filled[0]
+    named = _SUMMARY.fullmatch(fold(label))
+    if named and any(label in it.cells for it in above):
+        return False
+    columns = zip(row.cells[:SAMPLE_COLUMNS], *(it.cells for it in above), strict=False)
+    sums, lacks_words = [], False
+    for cell, *cells in columns:
+        if _sort(cell) == "number":
+            sums.append(_adds_up(cell, cells, with_mean=bool(named)))
+        lacks_words |= not cell.strip() and all(_sort(it) not in ("", "number") for it in cells)
+    if not named:
+        return len(above) > 2 and lacks_words and all(sums)
+    return all(sums or [False]) if named["more"] else any(sums) or lacks_words
+
+
+def _adds_up(cell: str, cells: Sequence[str], with_mean: bool) -> bool:
+    """Whether a number is the sum or the mean of some cells, or of those and earlier ones."""
+    total, *parts = found = [it for text in (cell, *cells) if (it := numerals.parse(tidy(text)))]
+    mark = numerals.proven_mark(found) or "."
+    value, values = total.value(mark), [part.value(mark) for part in parts]
+    if sum(map(bool, values)) < 2:
+        return False
+    if len(cells) >= SAMPLE_ROWS:
+        return abs(value) >= abs(sum(values)) > max(map(abs, values))
+    results = [sum(values)]
+    if with_mean and value not in values:
+        results.append(sum(values) / len(values))
+    return any(math.isclose(value, result, rel_tol=ROUNDING) for result in results)
+
+
+def note_footer(rows: Sequence[Row], name: str) -> None:
+    if rows:
+        note(
+            f"{name}: skipped {counted(len(rows), 'line')} below the data, "
+            f"from {shown(rows[0].filled[0])} on line {rows[0].line}"
+        )
 
 
 def data_rows(rows: Sequence[Row], layout: Layout, name: str) -> list[Row]:
     """The rows that hold data, given all rows."""
     body = list(rows[layout.start :])
-    if layout.header and any(map(_is_word, layout.header.cells)):
-        names = layout.header.cells
-        kept = [row for row in body if row.cells != names]
-        if len(kept) < len(body) and len(names) > 1:
+    if layout.header and layout.width > 1 and any(map(_is_word, layout.header.cells)):
+        kept = [row for row in body if not _repeats(row.cells, layout.header.cells)]
+        if len(kept) < len(body):
             note(f"{name}: skipped {counted(len(body) - len(kept), 'repeat')} of the header")
             body = kept
-    if length := footer_length(body, layout.width):
-        first = body[-length]
-        note(
-            f"{name}: skipped {counted(length, 'line')} below the data, "
-            f"from {shown(first.filled[0])} on line {first.line}"
-        )
-        del body[-length:]
-    return body
+    below = footer(body, layout.width)
+    note_footer(below, name)
+    return body[: len(body) - len(below)]
+
+
+def _repeats(cells: Sequence[str], names: Sequence[str]) -> bool:
+    """In files that were joined end to end, each header may follow a byte-order mark."""
+    is_like = cells[-1] == names[-1] and cells[1:] == names[1:]
+    return is_like and tidy(cells[0]).strip('"') == tidy(names[0]).strip('"')
 
 
 def _is_word(cell: str) -> bool:

@@ -13,13 +13,13 @@ from rulewood.tables import dates
 from rulewood.tables.columns import Coded, Nested, Numbers
 from rulewood.tables.deciding import Typed, decide, declared_types
 from rulewood.tables.files import open_file
-from rulewood.tables.frames import GLANCE, PolarsFrame
+from rulewood.tables.frames import GLANCE
 from rulewood.tables.identifiers import NEARLY_ALL
 from rulewood.tables.options import Declared, Expected, Reading, Roles
-from rulewood.tables.spelling import Speller, are_words, look_like_words
-from rulewood.tables.words import MISSING, MISSING_NUMBER, TRUTHS, fold, shown, tidy
+from rulewood.tables.spelling import Speller, look_like_words
+from rulewood.tables.words import MISSING, fold, shown
 
-# In a file with more rows than this, columns that are tidy already are told apart first.
+# In a file with more rows than this, columns of words are tidied by their distinct values alone.
 MANY_ROWS = 100_000
 
 
@@ -48,7 +48,8 @@ def read(
     columns = frame.data.get_columns()
     undecided = list(range(len(columns))) if speller.markers else list(wanted)
     if frame.origin.untyped and not speller.markers:
-        undecided += [at for at in _untidy(frame, columns) if at not in wanted]
+        texts = [at for at, it in enumerate(columns) if it.dtype == pl.String and at not in wanted]
+        undecided += texts if frame.height <= MANY_ROWS else _tidy_words(texts, columns, speller)
     for at, raw in zip(undecided, frame.columns(undecided), strict=True):
         is_done = isinstance(raw, Numbers) and at not in wanted and speller.unmarked(raw) is raw
         if not (is_done or isinstance(raw, Nested)):
@@ -58,38 +59,39 @@ def read(
     return pl.DataFrame(dict(zip(frame.names, columns, strict=True)))
 
 
-def _untidy(frame: PolarsFrame, columns: list[pl.Series]) -> list[int]:
-    """The text columns that may hold anything but tidy words.
+def _tidy_words(texts: list[int], columns: list[pl.Series], speller: Speller) -> list[int]:
+    """Tidy the long columns of words without coding each cell, and give the other text columns.
 
-    Long columns of names or free text are only cleared of padding and markers, here.
+    Columns of names or free text are only cleared of padding and markers.
     """
-    if frame.height <= MANY_ROWS:
-        return [at for at, column in enumerate(columns) if column.dtype == pl.String]
-    untidy, seen = [], {}
-    for at, cells in (frame.glance() or {}).items():
-        if not look_like_words(cells):
-            untidy.append(at)
-        elif len(set(cells)) > NEARLY_ALL * GLANCE:
+    glance, left, seen = speller.frame.glance or {}, [], {}
+    for at in texts:
+        if not look_like_words(glance[at]):
+            left.append(at)
+        elif len(set(glance[at])) > NEARLY_ALL * GLANCE:
             columns[at] = _without_markers(columns[at])
         else:
-            seen[at] = pl.Series([*set(cells), None], dtype=pl.String)
-    others = frame.data.select(_beyond(pl.nth(at), labels) for at, labels in seen.items())
-    for (at, labels), found in zip(seen.items(), others, strict=True):
-        if not _are_tidy([*labels.drop_nulls(), *found[0]]):
-            untidy.append(at)
-    return sorted(untidy)
+            seen[at] = pl.Series([*set(glance[at]), None], dtype=pl.String)
+    table = pl.DataFrame({str(at): columns[at] for at in seen})
+    others = table.select(_beyond(pl.col(str(at)), labels) for at, labels in seen.items())
+    for (at, common), found in zip(seen.items(), others, strict=True):
+        labels = pl.concat([common.drop_nulls(), found[0]])
+        words = labels.to_list()
+        # Spellings are merged by their counts, and stray words are named with their lines.
+        if len(set(map(fold, words))) < len(words) or not look_like_words(words):
+            left.append(at)
+            continue
+        typed = decide(speller.frame.names[at], Coded(np.arange(len(words)), words), None, speller)
+        tidied = _as_series(typed, labels, is_declared=False)
+        if tidied is not labels:
+            columns[at] = columns[at].replace_strict(labels, tidied, default=None)
+    return sorted(left)
 
 
 def _beyond(column: pl.Expr, labels: pl.Series) -> pl.Expr:
     """A column's other distinct values. Hashes are compared, which is four times as fast."""
     is_seen = column.hash().is_in(labels.hash().implode())
     return column.filter(~is_seen).drop_nulls().unique().implode()
-
-
-def _are_tidy(labels: list[str]) -> bool:
-    folded = set(map(fold, labels))
-    is_plain = len(folded) == len(labels) and folded.isdisjoint(MISSING_NUMBER | TRUTHS.keys())
-    return is_plain and labels == list(map(tidy, labels)) and are_words(labels)
 
 
 def _without_markers(column: pl.Series) -> pl.Series:

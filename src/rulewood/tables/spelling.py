@@ -218,7 +218,7 @@ class Speller:
     @cached_property
     def _witnesses(self) -> list[Text]:
         """Each text column of the table, by an even sample of its distinct values."""
-        glance = self.frame.glance()
+        glance = self.frame.glance
         positions: Sequence[int] = range(len(self.frame.names))
         if glance is not None:
             positions = [at for at, cells in glance.items() if not look_like_words(cells)]
