@@ -28,6 +28,7 @@ def typed(cells, types=None, **options):
         (["1.234", "2.500"], [1.234, 2.5]),
         (["12,34,567", "1'234.5"], [1234567, 1234.5]),
         (["($1,200.00)", "-$3", "$-4", "5"], [-1200, -3, -4, 5]),
+        (["$ (3.00)", "$ -", "$ 1,200.00", "- $"], [-3, 0, 1200, 0]),
         (["1 year", "2 years", "5 years"], [1, 2, 5]),
         (["12 %", "7.5%"], [12, 7.5]),
         (["\u22123", "\uff11\uff12", "1e3", "inf"], [-3, 12, 1000, np.inf]),
@@ -59,6 +60,7 @@ def test_laboratory_bounds_lie_just_outside():
         ["1.2.10", "1.3.11"],
         ["$5", "€5", "£5"],
         ["12345678901234567890", "12345678901234567891"],
+        ["-9007199254740993", "-9007199254740992"],
         ["None", "Some", "Many"],
         ["None", "None"],
         ["NA", "EU", "APAC"],
@@ -100,6 +102,51 @@ def test_a_real_level_among_few_numbers_is_kept_and_named(notes):
 
 
 @pytest.mark.parametrize(
+    ("others", "named"),
+    [
+        (["007"], "'007'"),
+        (["1 kg", "2 kg"] * 15, "'1 kg'"),
+        ([f"w{at}" for at in range(40)], "'w0'"),
+    ],
+)
+def test_many_numbers_never_become_a_category_silently(others, named, notes):
+    cells = [str(3 * at) for at in range(30)] * 2 + others
+    assert typed(cells * 4)[0].kind == "category"
+    assert f"{named} (row 61)" in notes.text
+
+
+def test_a_stray_zero_does_not_make_codes_of_decimals():
+    assert typed(["1.5", "2.25"] * 40 + ["07"])[1][-1] == 7
+
+
+@pytest.mark.parametrize(
+    "cells", [[f"{at}.5K" for at in range(20)] + ["900"], ["5%", "12%", "0%", "0.07"]]
+)
+def test_numbers_on_two_scales_are_refused(cells):
+    with pytest.raises(RulewoodError, match=rf"'{cells[-1]}' .* scale is not clear"):
+        typed(cells)
+    assert typed(cells[:-1])[0].kind == "number"
+
+
+@pytest.mark.parametrize(
+    ("cell", "day"),
+    [
+        ("31/12/55", date(1955, 12, 31)),
+        ("31-Dec-35", date(2035, 12, 31)),
+        ("03/2024", date(2024, 3, 1)),
+        ("2024年3月5日", date(2024, 3, 5)),
+    ],
+)
+def test_short_years_months_and_east_asian_dates(cell, day, save):
+    assert read(save(f"day,y\n{cell},a\n"), dates="dmy")["day"][0] == day
+
+
+def test_years_on_both_sides_of_the_turn_are_refused():
+    with pytest.raises(RulewoodError, match=r"century is not clear in '13/01/48' \(row 2\)"):
+        typed(["13/01/52", "13/01/48"])
+
+
+@pytest.mark.parametrize(
     ("last", "dtype", "value"),
     [("007", pl.String, "007"), ("2.5", pl.Float64, 2.5), ("?", pl.Int64, None)],
 )
@@ -113,6 +160,9 @@ def test_a_very_long_file_is_tidied_as_a_short_one(save):
     lines = [f"name {at}x,red,u" for at in range(110_000)]
     frame = read(save("\n".join(["name,colour,other", *lines, "N/A,Red ,u"])))
     assert frame.row(-1) == (None, "red", "u")
+    lines = ["red,TRUE,u"] * 110_000
+    frame = read(save("\n".join(["colour,flag,other", *lines, " blue,false,?", "?,?,v"])))
+    assert frame.tail(3).rows() == [("red", True, "u"), ("blue", False, None), (None, None, "v")]
 
 
 @pytest.mark.parametrize(
@@ -186,6 +236,6 @@ def test_any_text_is_typed_or_refused(cells):
     try:
         _, values = typed(cells)
     except RulewoodError as error:
-        assert "--decimal" in str(error) or "--dates" in str(error)
+        assert "--decimal" in str(error) or "--dates" in str(error) or "not clear" in str(error)
     else:
         assert len(values) == len(cells)

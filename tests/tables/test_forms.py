@@ -203,3 +203,19 @@ def test_tables_in_memory_and_parquet(rows, tmp_path):
         np.testing.assert_array_equal(cells.values, expected.values)
     for data in [rows, np.array(rows, dtype=object)]:
         np.testing.assert_array_equal(prepare(data).values, expected.values)
+
+
+def test_a_stored_pandas_index_is_not_the_target(tmp_path):
+    frame = pd.DataFrame({"x": [1.5, 2.5, 0.5], "y": ["a", "b", "a"]}, index=[7, 2, 5])
+    frame.to_parquet(tmp_path / "table.parquet")
+    for data in (tmp_path / "table.parquet", pa.Table.from_pandas(frame)):
+        assert_same(prepare(data), prepare(frame))
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_arrow_dictionaries_keep_their_labels(ordered):
+    cells = pd.Categorical([10, 9, None, 10], [10, 9] if ordered else [9, 10], ordered)
+    frame = pd.DataFrame({"x": cells, "y": cells[::-1]})
+    table = prepare(pa.Table.from_pandas(frame))
+    assert_same(table, prepare(frame))
+    assert set(table.schema.classes) == {9, 10}

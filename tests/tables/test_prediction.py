@@ -88,6 +88,14 @@ def test_what_cannot_be_matched_is_named(schema):
         load({"A": 2}, twins).cells([0])
 
 
+def test_a_column_of_something_else_is_refused(schema, save):
+    with pytest.raises(RulewoodError, match=r"should hold dates, but has '45070' \(line 2\)"):
+        load(save("day,code\n45070,12\n"), schema).cells([2])
+    with pytest.raises(RulewoodError, match="should hold numbers, but has 'a'"):
+        load({"price": list("abcd")}, schema).cells([1])
+    assert np.isnan(load({"price": ["5k"]}, schema).cells([1]).values).all()
+
+
 def test_arrays_are_read_in_place_and_may_carry_the_target(save):
     array = np.array([[0.5, 1, 7], [1.5, 0, 8]])
     schema = prepare(array, Roles(target="x1")).schema

@@ -26,8 +26,8 @@ from rulewood.tables.words import MISSING, MISSING_NUMBER, fold
 LONG = 100_000
 # Bytes are scanned in blocks that stay in the cache.
 BLOCK = 1 << 17
-# A marker of a missing number that the first rows lack is sought in this many cells.
-PROBE = 200_000
+# A marker of a missing number that the first rows lack is sought in this many bytes.
+PROBE = 300_000
 
 Form = Literal["text", "whole", "point", "comma", "date", "time"]
 _FORMS: dict[Form, re.Pattern[str]] = {
@@ -65,7 +65,8 @@ def read_bulk(
     titles = start.layout.header.cells if start.layout.header else ()
     guesses = _guess_all(sample, titles, start.separator, reading, expected)
     body, footer = _Body(parts[0], start.separator, sample[0].line - 1, len(guesses)), parts[1]
-    parsed, guesses = _parse(body, guesses)
+    guesses = _with_marker(body, guesses)
+    parsed = _parse(body, guesses)
     if parsed is None or (kept := _rows_with_data(body, parsed, guesses, titles)) is None:
         return None
     table, guesses = _convert_all(parsed if kept.all() else parsed.filter(kept), guesses)
@@ -103,9 +104,7 @@ class _Body:
     skip: int
     width: int
 
-    def read(
-        self, guesses: Sequence[_Guess] = (), native: Sequence[str] = (), rows: int | None = None
-    ) -> pl.DataFrame:
+    def read(self, guesses: Sequence[_Guess] = (), native: Sequence[str] = ()) -> pl.DataFrame:
         """The cells as text, but for the forms that Polars is to parse as it reads."""
         schema = {
             str(at): _NATIVE[guesses[at].form]
@@ -118,7 +117,6 @@ class _Body:
             has_header=False,
             separator=self.separator,
             skip_lines=self.skip,
-            n_rows=rows,
             schema=schema,
             null_values={str(at): it.marker for at, it in enumerate(guesses) if it.marker} or None,
             glob=False,
@@ -245,14 +243,13 @@ def _guess(cells: Sequence[str], is_point_usual: bool, reading: Reading) -> _Gue
     return _Guess(form, next((it for it in distinct if it.lower() in markers), None), known[0])
 
 
-def _parse(body: _Body, guesses: list[_Guess]) -> tuple[pl.DataFrame | None, list[_Guess]]:
+def _parse(body: _Body, guesses: Sequence[_Guess]) -> pl.DataFrame | None:
     """The body, with its numbers parsed on the way if all are as guessed, and else as text."""
     with ThreadPoolExecutor(1) as scanner:
         has_wholes = any(guess.form == "whole" for guess in guesses)
         has_codes = scanner.submit(lambda: has_wholes and body.has_leading_zeros())
-        for attempt, native in enumerate((list(_NATIVE), list(_NATIVE), [])):
+        for native in (list(_NATIVE), []):
             try:
-                guesses = _with_marker(body, guesses) if attempt == 1 else guesses
                 table = body.read(guesses, native)
             except pl.exceptions.PolarsError:
                 continue
@@ -260,8 +257,8 @@ def _parse(body: _Body, guesses: list[_Guess]) -> tuple[pl.DataFrame | None, lis
             days = [column for column in table if column.dtype == pl.Date]
             doubts = {"whole": has_codes.result(), "date": any(map(_is_ancient, days))}
             sure = [form for form in native if not doubts.get(form)]
-            return table if sure == native else body.read(guesses, sure), guesses
-    return None, guesses
+            return table if sure == native else body.read(guesses, sure)
+    return None
 
 
 def _is_ancient(days: pl.Series) -> bool:
@@ -270,10 +267,13 @@ def _is_ancient(days: pl.Series) -> bool:
 
 def _with_marker(body: _Body, guesses: list[_Guess]) -> list[_Guess]:
     """The guesses, with the table's marker of a missing number where a column showed none."""
-    head = body.read(rows=1 + PROBE // body.width)
-    cells = pl.concat(
-        [pl.Series(dtype=pl.String), *(head[:, at] for at, it in enumerate(guesses) if it.is_value)]
-    )
+    with stream(body.source) as opened:
+        head = replace(body, source=b"".join(opened.readlines(PROBE)))
+    try:
+        columns = [cells for cells, it in zip(head.read(), guesses, strict=True) if it.is_value]
+    except pl.exceptions.PolarsError:
+        return guesses
+    cells = pl.concat([pl.Series(dtype=pl.String), *columns])
     words = cells.filter(~cells.str.contains("[0-9]")).unique(maintain_order=True)
     marker = next((word for word in words if word.lower() in MISSING_NUMBER), None)
     return [replace(it, marker=it.marker or marker) if it.is_value else it for it in guesses]

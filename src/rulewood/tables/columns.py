@@ -17,6 +17,7 @@ from rulewood.errors import RulewoodError
 from rulewood.tables import dates
 from rulewood.tables.numerals import EXACT_WHOLE
 from rulewood.tables.schema import Label
+from rulewood.tables.words import in_order
 
 # Up to this many rows, Python codes a text column sooner than Polars can plan a query.
 FEW_ROWS = 200
@@ -187,6 +188,17 @@ def from_pandas(series: Any) -> Raw:
     if all(type(label) is str for label in labels):
         return Coded(codes, labels)
     return _from_list(values.tolist())
+
+
+def from_dictionary(array: Any) -> Coded:
+    """A column from an Arrow dictionary array. Its levels are sorted unless it is ordered."""
+    labels = [_label(label) for label in array.dictionary.to_pylist()]
+    known = [label for label in dict.fromkeys(labels) if label is not None]
+    levels = known if array.type.ordered else in_order(known)
+    positions: dict[Label | None, int] = {level: at for at, level in enumerate(levels)}
+    moved = np.array([*(positions.get(label, -1) for label in labels), -1], dtype=np.int32)
+    codes = moved[array.indices.cast("int64").fill_null(-1).to_numpy()]
+    return Coded(codes, levels, "ordered" if array.type.ordered else "category")
 
 
 def from_polars(columns: Sequence[pl.Series]) -> Iterator[Raw]:

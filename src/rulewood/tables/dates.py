@@ -2,16 +2,17 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from typing import NamedTuple
 
+from rulewood.arrays import Floats
 from rulewood.tables.schema import DateOrder
 
 DAY = 86_400
 ORDERS: tuple[DateOrder, ...] = ("dmy", "mdy", "ymd")
-# Two-digit years from here up are 19xx, as in POSIX.
-CENTURY_PIVOT = 69
+# Two-digit years from here up are 19xx. A column with years this near on both sides is ambiguous.
+CENTURY_PIVOT, NEAR_PIVOT = 50, 10
 
 _EPOCH = date(1970, 1, 1).toordinal()
 _MONTHS = "january february march april may june july august september october november december"
@@ -36,7 +37,9 @@ _SHAPES = (
     rf"{_DAY}[- /]?{_NAME},?[- /]?{_YEAR}",
     rf"{_NAME}[- ]{_DAY},?[- ]{_YEAR}",
     rf"{_NAME}[- ](?P<year>\d{{4}})",
-    r"(?P<year>(?:19|20)\d\d)-(?P<month>\d\d)",
+    r"(?P<year>(?:19|20)\d\d)[-/](?P<month>\d\d)",
+    r"(?P<month>\d\d?)/(?P<year>(?:19|20)\d\d)",
+    r"(?P<year>\d{4})[年년] ?(?P<month>\d\d?)[月월] ?(?P<day>\d\d?)[日일]",
     r"(?P<year>(?:19|20)\d\d)(?P<month>\d\d)(?P<day>\d\d)",  # a number, unless it is declared
 )
 
@@ -49,6 +52,7 @@ class Moment(NamedTuple):
     ymd: float
     # Whether the cell has an order at all: 2024-03-05 and 5 March 2024 have one reading.
     has_order: bool = False
+    has_century: bool = True
 
     def value(self, order: DateOrder | None) -> float:
         return self[ORDERS.index(order or "dmy")]
@@ -73,7 +77,7 @@ def parse(text: str) -> Moment | None:
     >>> parse("2 Jan 1970").value(None), parse("02/01/1970 1:00 pm").value("dmy")
     (86400.0, 133200.0)
     """
-    if not (6 <= len(text) <= 50 and (text[-1].isdigit() or ":" in text)):
+    if not (6 <= len(text) <= 50 and (text[-1].isdigit() or text[-1] in "日일" or ":" in text)):
         return None
     for shape in _SHAPES:
         if found := re.fullmatch(_WEEKDAY + shape + _CLOCK, text.lower()):
@@ -104,18 +108,26 @@ def likely_orders(moments: Sequence[Moment]) -> list[DateOrder]:
     return orders if spans["ymd"] < min(spans[order] for order in others) else others
 
 
+def split_by_century(moments: Mapping[int, Moment], values: Floats) -> list[int]:
+    """The dates such as 1/2/48 that would lie a century after others such as 1/2/52."""
+    short = [at for at, moment in moments.items() if not moment.has_century]
+    early = seconds(date(1900 + CENTURY_PIVOT + NEAR_PIVOT, 1, 1))
+    late = seconds(date(2000 + CENTURY_PIVOT - NEAR_PIVOT, 1, 1))
+    return [at for at in short if values[at] >= late] if (values[short] < early).any() else []
+
+
 def _moment(parts: dict[str, str]) -> Moment:
-    clock = _clock(parts)
+    clock, has_century = _clock(parts), len(parts["year"]) > 2
     if "first" not in parts:
         value = _midnight(parts["year"], parts["month"], parts.get("day", "1")) + clock
-        return Moment(value, value, value)
+        return Moment(value, value, value, has_century=has_century)
     first, middle, last = parts["first"], parts["middle"], parts["year"]
     dmy = _midnight(last, middle, first)
     mdy = _midnight(last, first, middle)
     if parts["gap"].startswith(".") and not math.isnan(dmy):  # dots go with the day first
         mdy = math.nan
     ymd = _midnight(first, middle, last) if len(first) == len(last) else math.nan
-    return Moment(dmy + clock, mdy + clock, ymd + clock, has_order=True)
+    return Moment(dmy + clock, mdy + clock, ymd + clock, has_order=True, has_century=has_century)
 
 
 def _midnight(year: str, month: str, day: str) -> float:

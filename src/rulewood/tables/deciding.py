@@ -29,7 +29,7 @@ STRAY_WORDS = 3
 # Among few numbers, only this share is.
 SLIP_SHARE = 0.02
 # A column that is this much numbers and still becomes a category is worth a note.
-NEARLY_NUMBERS = 0.8
+NEARLY_NUMBERS = 0.5
 
 _INTEGER = re.compile("0|-?[1-9][0-9]{0,17}")
 _ANSWERS: dict[object, int] = {0: 0, "no": 0, "n": 0, "f": 0, 1: 1, "yes": 1, "y": 1, "t": 1}
@@ -143,9 +143,7 @@ def _as_wanted(name: str, text: Text, kind: Kind, speller: Speller) -> Typed:
     else:
         column, values = (speller.numbers if kind == "number" else speller.dates)(name, text)
     if np.isnan(values).all() and (words := text.unread(values)):
-        raise RulewoodError(
-            f"{speller.where(name)} should hold {kind}s, but has {speller.cells(text, words, 3)}"
-        )
+        raise speller.misfit(name, kind, text, words)
     note_strays(name, text, values, kind, speller)
     return Typed(column, text.coded, values)
 
@@ -164,22 +162,33 @@ def _as_values(name: str, text: Text, speller: Speller) -> Typed | None:
     if are_words(known):
         return None
     found = text.numerals_in(text.unit)
-    if _are_quantities(text, found) and _outweigh_words(name, text, list(found), speller):
+    is_numeric = _are_quantities(found, text.unit) and not _are_codes(name, text, found, speller)
+    if is_numeric and _outweigh_words(name, text, list(found), speller):
         return _as_wanted(name, text, "number", speller)
     if text.moments.keys() - found.keys() and _outweigh_words(name, text, [*text.moments], speller):
         return _as_wanted(name, text, "date", speller)
     return None
 
 
-def _are_quantities(text: Text, found: dict[int, numerals.Numeral]) -> bool:
-    """Whether the numbers are amounts, and not codes (007), bands (<30) or names (4G)."""
+def _are_quantities(found: dict[int, numerals.Numeral], unit: str) -> bool:
+    """Whether the numbers are amounts, and not bands (<30) or names (4G)."""
     if all(numeral.is_bound for numeral in found.values()):
         return False
-    if any(numerals.is_code(text.texts[at]) for at in found):
-        return False
-    if not text.unit or numerals.is_sign(text.unit) or len(found) > FEW_VALUES:
+    if not unit or numerals.is_sign(unit) or len(found) > FEW_VALUES:
         return True
     return all(numeral.unit[:1] in ("", " ") for numeral in found.values())
+
+
+def _are_codes(name: str, text: Text, found: dict[int, numerals.Numeral], speller: Speller) -> bool:
+    """Whether some of the numbers are codes, such as 007. A rare one may be a slip."""
+    codes = [at for at in found if numerals.is_code(text.texts[at])]
+    if not codes or text.counts[codes].sum() > SLIP_SHARE * text.counts[list(found)].sum():
+        return bool(codes)
+    if not all(text.texts[at].removeprefix("-").isdecimal() for at in found):
+        return False
+    if len({len(text.texts[at]) for at in found}) > 1:
+        _note_category(name, text, codes, speller)
+    return True
 
 
 def _outweigh_words(name: str, text: Text, found: list[int], speller: Speller) -> bool:
@@ -188,14 +197,21 @@ def _outweigh_words(name: str, text: Text, found: list[int], speller: Speller) -
     if not (words and found):
         return bool(found)
     rows, strays = text.counts[text.known].sum(), text.counts[words].sum()
+    # Many cells in another unit are measurements, where many of one word stand for a gap.
+    is_other_unit = any(at in text.numerals for at in words)
     if len(found) > FEW_VALUES:
-        if strays <= STRAY_SHARE * rows or len(words) <= STRAY_WORDS:
+        if strays <= STRAY_SHARE * rows or (len(words) <= STRAY_WORDS and not is_other_unit):
             return True
     elif strays <= max(1, SLIP_SHARE * rows) and rows > 2 * strays + 1:
         return True
-    if rows - strays >= NEARLY_NUMBERS * rows or len(words) <= STRAY_WORDS < len(found):
-        note(
-            f"{speller.where(name)} is read as a category because of {speller.cells(text, words)}; "
-            f"{option('types')} or {option('na_values')} can change that"
-        )
+    is_nearly = len(found) > 1 and rows - strays >= NEARLY_NUMBERS * rows
+    if is_nearly or len(words) <= STRAY_WORDS < len(found):
+        _note_category(name, text, words, speller)
     return False
+
+
+def _note_category(name: str, text: Text, labels: list[int], speller: Speller) -> None:
+    note(
+        f"{speller.where(name)} is read as a category because of {speller.cells(text, labels, 3)}; "
+        f"{option('types')} or {option('na_values')} can change that"
+    )

@@ -18,7 +18,7 @@ from rulewood.tables.arff import read_arff
 from rulewood.tables.delimited import read_delimited
 from rulewood.tables.encodings import as_utf8
 from rulewood.tables.excel import read_excel
-from rulewood.tables.frames import Frame, Origin, PolarsFrame, as_frame
+from rulewood.tables.frames import PANDAS_INDEX, Frame, Origin, PolarsFrame, as_frame
 from rulewood.tables.options import Expected, Reading
 
 _GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
@@ -69,16 +69,22 @@ def _read(data: bytes, name: str, reading: Reading, expected: Expected) -> Polar
     if data.startswith(_WORKBOOKS):
         return read_excel(data, name, reading, expected)
     if ending == ".parquet" or (data.startswith(_PARQUET) and data.endswith(_PARQUET)):
-        try:
-            return PolarsFrame(pl.read_parquet(io.BytesIO(data)), Origin(name))
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-            cause = str(error).splitlines()[0]
-            raise RulewoodError(f"{name}: not a Parquet file that can be read: {cause}") from None
+        return _read_parquet(data, name)
     data = as_utf8(data, name, reading.encoding)
     if ending == ".arff" or _ARFF.match(data):
         return read_arff(data.decode(), name)
     frame = bulk.read_bulk(data, name, reading, expected) if len(data) >= bulk.LONG else None
     return frame or read_delimited(data, name, reading, expected)
+
+
+def _read_parquet(data: bytes, name: str) -> PolarsFrame:
+    try:
+        table = pl.read_parquet(io.BytesIO(data))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).splitlines()[0]
+        raise RulewoodError(f"{name}: not a Parquet file that can be read: {cause}") from None
+    columns = [column for column in table if not PANDAS_INDEX.fullmatch(column.name)]
+    return PolarsFrame(pl.DataFrame(columns), Origin(name))
 
 
 def _c45_files(path: Path) -> tuple[Path, Path] | None:

@@ -1,6 +1,7 @@
 """One face for every kind of table that a user may pass."""
 
 import os
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from rulewood.errors import RulewoodError, suggest
 from rulewood.tables.columns import (
     Coded,
     Raw,
+    from_dictionary,
     from_pandas,
     from_polars,
     from_values,
@@ -25,6 +27,8 @@ from rulewood.tables.words import Finder, distinct_names
 
 # The column that carries an ARFF file's row weights.
 WEIGHT = "__weight__"
+# The name under which pandas stores row labels in Parquet and Arrow, after the last column.
+PANDAS_INDEX = re.compile(r"__index_level_\d+__")
 IN_MEMORY = "the data"
 _SINGLE = (str, float, int, type(None), bytes, Mapping)
 # A glance takes in about this many rows or values, evenly spaced.
@@ -121,19 +125,18 @@ class PolarsFrame(Frame):
         data: pl.DataFrame,
         origin: Origin = Frame.origin,
         named: bool = True,
-        ordered: frozenset[int] = frozenset(),
+        declared: Mapping[int, Coded] | None = None,
     ) -> None:
         self.origin = origin
         super().__init__(distinct_names(data.columns), data.height, named)
         self.data = by_position(data)
-        self._ordered = ordered
+        # The levels of categories that Polars has no type for: ordered ones, and ones of numbers.
+        self._declared = declared or {}
 
     def columns(self, positions: Sequence[int]) -> Iterator[Raw]:
         series = [self.data.to_series(position) for position in positions]
         for position, raw in zip(positions, from_polars(series), strict=True):
-            if position in self._ordered and isinstance(raw, Coded):
-                raw.declared = "ordered"
-            yield raw
+            yield self._declared.get(position, raw)
 
     @cached_property
     def glance(self) -> dict[int, list[str]] | None:
@@ -286,17 +289,15 @@ def _from_rows(rows: Sequence[Any]) -> Frame:
 
 
 def _from_arrow(table: Any) -> Frame:
-    columns, ordered = {}, set()
+    columns: dict[str, pl.Series] = {}
+    declared = {}
     for position, name in enumerate(distinct_names(table.column_names)):
         cells = table.column(position)
-        columns[name] = pl.Series(cells)
+        if PANDAS_INDEX.fullmatch(name):
+            continue
         if hasattr(cells.type, "ordered") and len(cells):  # a dictionary, whose order Polars drops
             whole = cells.combine_chunks() if hasattr(cells, "chunks") else cells
-            levels = pl.Series(whole.dictionary).cast(pl.String).drop_nulls()
-            if cells.type.ordered:
-                ordered.add(position)
-            else:
-                levels = levels.sort()
-            texts = pl.Series(whole.dictionary_decode()).cast(pl.String)
-            columns[name] = texts.cast(pl.Enum(levels.unique(maintain_order=True)))
-    return PolarsFrame(pl.DataFrame(columns), ordered=frozenset(ordered))
+            declared[len(columns)] = from_dictionary(whole)
+            cells = whole.dictionary_decode()
+        columns[name] = pl.Series(cells)
+    return PolarsFrame(pl.DataFrame(columns), declared=declared)

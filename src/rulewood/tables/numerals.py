@@ -15,6 +15,10 @@ EXACT_WHOLE = 2**53
 
 _CURRENCY = r"(?:US|[ACR]|AU|CA|NZ|HK)?\$|[¢-¥\u20a0-\u20bf]|USD|EUR|GBP|CHF"
 _SIGN = re.compile(f"%|{_CURRENCY}")
+# Accountants write a minus as brackets, and zero as a dash after the currency.
+_BRACKETED = re.compile(rf"((?:{_CURRENCY}) ?)?\((.+)\)")
+_NIL = re.compile(rf"((?:{_CURRENCY}) ?)-|-( ?(?:{_CURRENCY}))")
+_MULTIPLIER = re.compile(" ?(?:[kKMB]|bn|mn)")
 _NUMERAL = re.compile(
     rf"(?P<bound>[<>]=?|[≤≥])? ?(?P<sign>[-+]?) ?(?:(?P<currency>{_CURRENCY}) ?(?P<late>[-+]?))?"
     r"(?P<digits>[.,]?\d(?:[\d.,' ]*\d)?\.?)(?P<power>[eE][-+]?\d+)?"
@@ -59,8 +63,10 @@ def parse(text: str) -> Numeral | None:
     """
     if not text.isascii():
         text = text.translate(_LOOK_ALIKES)
-    if text.startswith("(") and text.endswith(")"):  # an accountant's minus
-        text = "-" + text[1:-1]
+    if text.endswith(")"):
+        text = _BRACKETED.sub(r"-\1\2", text) if _BRACKETED.fullmatch(text) else text
+    elif _NIL.fullmatch(text):
+        text = text.replace("-", "0")
     found = _NUMERAL.fullmatch(text)
     if not found:
         return Numeral(float(text), float(text)) if _INFINITY.fullmatch(text) else None
@@ -96,11 +102,16 @@ def is_sign(unit: str) -> bool:
     return bool(_SIGN.fullmatch(unit))
 
 
+def is_multiplier(unit: str) -> bool:
+    """Whether a number with this unit cannot be compared with a bare one, as in 2K and 500."""
+    return bool(_MULTIPLIER.fullmatch(unit))
+
+
 def is_code(text: str) -> bool:
     """Whether these digits would be damaged as a number: 007, or a long account number."""
-    if len(text) < 2 or not text.isdecimal():
+    if len(text) < 2 or not text.removeprefix("-").isdecimal():
         return False
-    return text[0] == "0" or float(text) >= EXACT_WHOLE
+    return text[0] == "0" or abs(float(text)) >= EXACT_WHOLE
 
 
 def proven_mark(numerals: Iterable[Numeral | None]) -> DecimalMark | None:

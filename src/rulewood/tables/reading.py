@@ -84,8 +84,15 @@ def _tidy_words(texts: list[int], columns: list[pl.Series], speller: Speller) ->
         typed = decide(speller.frame.names[at], Coded(np.arange(len(words)), words), None, speller)
         tidied = _as_series(typed, labels, is_declared=False)
         if tidied is not labels:
-            columns[at] = columns[at].replace_strict(labels, tidied, default=None)
+            columns[at] = _replaced(columns[at], labels, tidied)
     return sorted(left)
+
+
+def _replaced(column: pl.Series, labels: pl.Series, tidied: pl.Series) -> pl.Series:
+    changed = labels.ne_missing(tidied.cast(pl.String))
+    if tidied.dtype == pl.String and changed.sum() == 1:  # as a rule, one marker
+        return column.replace(labels.filter(changed)[0], tidied.filter(changed)[0])
+    return column.replace_strict(labels, tidied, default=None)
 
 
 def _beyond(column: pl.Expr, labels: pl.Series) -> pl.Expr:

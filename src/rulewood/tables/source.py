@@ -12,7 +12,7 @@ from rulewood.errors import RulewoodError
 from rulewood.notes import counted, note
 from rulewood.tables import targets
 from rulewood.tables.columns import Coded, Numbers
-from rulewood.tables.deciding import booleans, note_strays
+from rulewood.tables.deciding import STRAY_WORDS, booleans, note_strays
 from rulewood.tables.files import open_data
 from rulewood.tables.frames import WEIGHT, Data, Frame
 from rulewood.tables.numerals import EXACT_WHOLE
@@ -165,8 +165,11 @@ class Source:
         else:
             parse = speller.numbers if column.kind == "number" else speller.dates
             values = parse(column.name, text, column)[1]
-        if isinstance(raw, Numbers) and column.kind == "date" and text.unread(values):
-            raise RulewoodError(f"{speller.where(column.name)} should hold dates, not numbers")
+        unread = text.unread(values)
+        # A word or two may stand for a gap, even in all of a few rows. More are another column.
+        has_serials = column.kind == "date" and any(at in text.numerals for at in unread)
+        if (has_serials or len(unread) > STRAY_WORDS) and np.isnan(values).all():
+            raise speller.misfit(column.name, column.kind, text, unread)
         note_strays(column.name, text, values, column.kind, speller)
         return coded.spread(values), {}
 

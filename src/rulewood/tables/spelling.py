@@ -17,7 +17,7 @@ from rulewood.tables.dates import Moment
 from rulewood.tables.frames import GLANCE, Frame
 from rulewood.tables.numerals import Numeral
 from rulewood.tables.options import Reading, option
-from rulewood.tables.schema import Column, DateOrder, DecimalMark
+from rulewood.tables.schema import Column, DateOrder, DecimalMark, Kind
 from rulewood.tables.words import MISSING, MISSING_NUMBER, fold, listed, meaning, shown, tidy
 
 # Other columns are asked for their habits through at most this many distinct values each.
@@ -106,6 +106,18 @@ class Text:
             at: found for at, found in self.numerals.items() if found.unit.strip() in ("", unit)
         }
 
+    def off_scale(self, unit: str) -> list[int]:
+        """The bare numbers that may be on another scale than the rest: 500 by 2K, 0.07 by 5%."""
+        sizes = {at: abs(it.value(".")) for at, it in self.numerals.items()}
+        marked = [sizes[at] for at, it in self.numerals.items() if it.unit.strip() == unit]
+        bare = [at for at, it in self.numerals.items() if not it.unit and sizes[at]]
+        if not (marked and bare):
+            return []
+        are_shares = unit == "%" and max(sizes[at] for at in bare) < 1 <= min(
+            filter(None, marked), default=0
+        )
+        return bare if are_shares or numerals.is_multiplier(unit) else []
+
     def unread(self, values: Floats) -> list[int]:
         """The labels that some cell has, that mean something, and that got no value."""
         if not np.isnan(values).any():
@@ -157,6 +169,13 @@ class Speller:
         if self.reading.decimal != "," and text.plain is not None:
             return Column(name, "number"), text.plain
         unit = (trained and trained.unit) or text.unit
+        if trained and unit != trained.unit and numerals.is_multiplier(unit):
+            unit = ""
+        if others := text.off_scale(unit):
+            raise RulewoodError(
+                f"{self.where(name)}: {self.cells(text, others, most=1)} has no {unit!r} as other "
+                f"cells have, so its scale is not clear; write all of its numbers one way"
+            )
         found = text.numerals_in(unit)
         decimal = self.reading.decimal or numerals.proven_mark(found.values())
         if not decimal and (doubts := [at for at in found if found[at].is_ambiguous]):
@@ -189,6 +208,11 @@ class Speller:
             raise RulewoodError(
                 f"{self.where(name)}: {self.cells(text, misfits, most=1)} is not a date in the "
                 f"order {order}; write all dates one way, or set {option('dates')}"
+            )
+        if early := dates.split_by_century(text.moments, values):
+            raise RulewoodError(
+                f"{self.where(name)}: the century is not clear in "
+                f"{self.cells(text, early, most=1)}; write the years with four digits"
             )
         return Column(name, "date", dates=order), values
 
@@ -257,6 +281,10 @@ class Speller:
         return self.frame.origin.has_na_numbers or any(
             "NA" in text.texts for text in self._number_witnesses
         )
+
+    def misfit(self, name: str, kind: Kind, text: Text, labels: Sequence[int]) -> RulewoodError:
+        cells = self.cells(text, labels, most=3)
+        return RulewoodError(f"{self.where(name)} should hold {kind}s, but has {cells}")
 
     def where(self, name: str) -> str:
         return f"{self.frame.origin.name}: column {name!r}"
