@@ -81,6 +81,15 @@ def time_csv(folder, repeats):
     return met
 
 
+def time_footer(folder, repeats):
+    path = folder / "table.csv"
+    table = generate(MIXES["mixed"], CSV_BYTES)
+    path.write_text(table.write_csv() + "\nSource: generated\n")
+    assert rw.read(path).equals(table)
+    [ours] = best_times([partial(rw.read, path)], repeats)
+    print(f"CSV, mixed, with a footer: {ours:.3f} s")
+
+
 def time_arff(folder, repeats):
     path = folder / "table.arff"
     table = generate(MIXES["mixed"], ARFF_BYTES)
@@ -101,6 +110,7 @@ def main():
     repeats = parser.parse_args().repeats
     with tempfile.TemporaryDirectory() as folder:
         met = [time_csv(Path(folder), repeats), time_arff(Path(folder), repeats)]
+        time_footer(Path(folder), repeats)
     sys.exit(0 if all(met) else 1)
 
 

@@ -55,6 +55,7 @@ def test_bad_paths_and_options(tmp_path, save):
         (tmp_path / "absent.csv", {}, "no such file"),
         (tmp_path, {}, "cannot read"),
         ("", {}, "cannot read"),
+        ("a\0b", {}, "cannot read"),
         (save("a,b\n1,2\n"), {"seperator": ";"}, "did you mean 'separator'"),
         (save("a,b\n1,2\n"), {"separator": ";;"}, "one character"),
         (save("a,b\n1,2\n"), {"encoding": "none"}, "cannot be read as"),
@@ -167,9 +168,18 @@ def test_sheets_and_exact_cells(tmp_path):
         (book["Second"] if "Second" in book else book.create_sheet("Second")).append(cells)
     book.save(path)
     assert read(path).rows() == [(*row[:3], "18:00:00", True)]
-    assert read(path, sheet="second").rows() == read(path, sheet="2").rows() == [("x", 1)]
+    assert read(path, sheet="second").rows() == read(path, sheet=2).rows() == [("x", 1)]
     with pytest.raises(RulewoodError, match="no sheet 'Third'"):
         read(path, sheet="Third")
+
+
+@pytest.mark.parametrize("options", [{}, {"decimal": ","}])
+def test_a_sheets_numbers_are_not_spelled_as_its_text_is(options, tmp_path):
+    book, path = openpyxl.Workbook(), tmp_path / "book.xlsx"
+    for cells in [["number", "text", "huge"], [1.234, "2,5", 1e20], [2.345, "3.456", 2e20]]:
+        book.active.append(cells)
+    book.save(path)
+    assert read(path, **options).rows() == [(1.234, 2.5, 1e20), (2.345, 3456, 2e20)]
 
 
 WORDS = st.text('ab ,;"\n|\t', max_size=6).map(lambda text: f"w{text}w")

@@ -9,6 +9,7 @@ from rulewood.notes import note
 from rulewood.tables import layout
 from rulewood.tables.delimited import grid_frame
 from rulewood.tables.frames import Origin, PolarsFrame
+from rulewood.tables.numerals import EXACT_WHOLE
 from rulewood.tables.options import Expected, Reading, option
 from rulewood.tables.words import Finder
 
@@ -24,7 +25,7 @@ def read_excel(data: bytes, name: str, reading: Reading, expected: Expected) -> 
 
     try:
         book = fastexcel.read_excel(data)
-        cells = _cells(book, _choose_sheet(book, name, reading.sheet))
+        cells, exact = _cells(book, _choose_sheet(book, name, reading.sheet))
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise RulewoodError(f"{name}: not a workbook that can be read: {cause}") from None
@@ -33,13 +34,16 @@ def read_excel(data: bytes, name: str, reading: Reading, expected: Expected) -> 
     found = layout.find_layout(rows, name, reading, expected)
     found.report()
     body = layout.data_rows(rows, found, name)
-    origin = Origin(name, [row.line for row in body].__getitem__, line_word="row", untyped=True)
+    origin = Origin(
+        name, [row.line for row in body].__getitem__, line_word="row", untyped=True, exact=exact
+    )
     return grid_frame(body, found, cells.width, origin, expected)
 
 
-def _choose_sheet(book: "ExcelReader", name: str, asked: str | None) -> int:
+def _choose_sheet(book: "ExcelReader", name: str, asked: str | int | None) -> int:
     titles = book.sheet_names
     if asked is not None:
+        asked = str(asked)
         found = Finder(titles).find(asked)
         if found is None and asked in map(str, range(1, len(titles) + 1)):
             found = int(asked) - 1
@@ -59,19 +63,26 @@ def _choose_sheet(book: "ExcelReader", name: str, asked: str | None) -> int:
     return chosen
 
 
-def _cells(book: "ExcelReader", sheet: int) -> pl.DataFrame:
-    """Every cell as text. The library rounds numbers in its text, so they are read apart."""
-    texts, numbers = (
+def _cells(book: "ExcelReader", sheet: int) -> tuple[pl.DataFrame, frozenset[str]]:
+    """Every cell as text, and the texts such as 1.234 that stand for cells holding a number."""
+    readings = (
         book.load_sheet(sheet, header_row=None, skip_rows=0, dtypes=dtype).to_polars()
-        for dtype in ("string", "float")
+        for dtype in ("string", "float", "boolean")
     )
-    return pl.DataFrame([_exact(*pair) for pair in zip(texts, numbers, strict=True)])
+    columns, exact = [], set()
+    for texts, numbers, truths in zip(*readings, strict=True):
+        # The library turns text into a number if it can, but never into a boolean.
+        numbers = numbers.set(truths.is_null(), None)
+        columns.append(_spelled(texts, numbers))
+        exact.update(texts.filter(numbers.is_not_null() & texts.str.contains(r"\.\d{3}$")))
+    return pl.DataFrame(columns), frozenset(exact)
 
 
-def _exact(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+def _spelled(texts: pl.Series, numbers: pl.Series) -> pl.Series:
+    """The library's text, but for numbers that it rounds, or writes out as if they were codes."""
     text, number = pl.col("text"), pl.col("number")
-    is_rounded = (text.cast(pl.Float64, strict=False) != number) & (number.abs() < float("inf"))
-    exact = pl.when(is_rounded).then(number.cast(pl.String)).otherwise(text)
+    is_unfit = (text.cast(pl.Float64, strict=False) != number) | (number.abs() >= EXACT_WHOLE)
+    exact = pl.when(is_unfit).then(number.cast(pl.String)).otherwise(text)
     times = exact.str.replace(r"^1899-12-3[01] ", "").str.replace(r"(-\d\d) 00:00:00$", "$1")
     both = pl.DataFrame({"text": texts, "number": numbers})
     return both.select(times.fill_null("").alias(texts.name)).to_series()

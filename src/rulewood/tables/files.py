@@ -106,11 +106,12 @@ def _text(name: str, reading: Reading) -> str:
 
 def _bytes(name: str) -> bytes:
     try:
-        return _unpacked(Path(name).expanduser().read_bytes(), name)
+        data = Path(name).expanduser().read_bytes()
     except FileNotFoundError:
         raise RulewoodError(f"{name}: no such file") from None
-    except (OSError, RuntimeError) as error:
+    except (OSError, RuntimeError, ValueError) as error:
         raise RulewoodError(f"{name}: cannot read: {getattr(error, 'strerror', error)}") from None
+    return _unpacked(data, name)
 
 
 def _unpacked(data: bytes, name: str) -> bytes:

@@ -59,6 +59,8 @@ class Origin:
     # What the cells showed that the reader has already turned into numbers.
     decimal: DecimalMark | None = None
     has_na_numbers: bool = False
+    # Texts such as 1.234 that were numbers in the file, so that their point is a decimal point.
+    exact: frozenset[str] = frozenset()
     # Gives the cells as text, if the reader has turned some into numbers.
     as_text: Callable[[], pl.DataFrame] | None = None
 

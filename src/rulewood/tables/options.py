@@ -27,7 +27,7 @@ class Reading:
     skip_rows: int | None = setting(
         None, "How many lines or sheet rows lie above the table.", Span(0)
     )
-    sheet: str | None = setting(None, "The Excel sheet to read, by name or by number from 1.")
+    sheet: str | int | None = setting(None, "The Excel sheet to read, by name or by number from 1.")
     na_values: list[str] | None = setting(None, "Further markers of a missing value.")
 
 

@@ -46,9 +46,10 @@ def look_like_words(cells: Sequence[str]) -> bool:
 class Text:
     """The distinct values of a column, each parsed at most once."""
 
-    def __init__(self, coded: Coded, own_markers: frozenset[object]) -> None:
+    def __init__(self, coded: Coded, own_markers: frozenset[object], exact: frozenset[str]) -> None:
         self.coded = coded
         self._own_markers = own_markers
+        self._exact = exact
 
     @cached_property
     def texts(self) -> list[str]:
@@ -81,8 +82,9 @@ class Text:
     def numerals(self) -> dict[int, Numeral]:
         found = self._parsed(numerals.parse)
         for at, label in enumerate(self.coded.labels):
-            if type(label) is float and at in found:  # a real number among text has no spelling
-                found[at] = Numeral(label, label)
+            # A real number among text has no spelling.
+            if at in found and (type(label) is float or label in self._exact):
+                found[at] = Numeral(float(label), float(label))
         return found
 
     @cached_property
@@ -145,7 +147,7 @@ class Speller:
         return [it.value(self.reading.decimal or ".") for it in found if it and not it.unit]
 
     def text(self, coded: Coded) -> Text:
-        return Text(coded, self.markers)
+        return Text(coded, self.markers, self.frame.origin.exact)
 
     def is_missing(self, label: object) -> bool:
         """Whether a label that is none of a column's levels marks a missing value."""
