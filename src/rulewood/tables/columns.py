@@ -82,9 +82,6 @@ class Coded:
 class Nested:
     """Cells that hold lists, records or bytes, which no model can test."""
 
-    def take(self, rows: Ints) -> "Nested":
-        return self
-
 
 Raw: TypeAlias = Numbers | Coded | Nested
 

@@ -11,7 +11,7 @@ from rulewood.arrays import Floats, Ints
 from rulewood.errors import RulewoodError
 from rulewood.notes import counted, note
 from rulewood.tables import targets
-from rulewood.tables.columns import Nested, Raw
+from rulewood.tables.columns import Coded, Nested, Numbers, Raw
 from rulewood.tables.deciding import decide, declared_types
 from rulewood.tables.files import open_data
 from rulewood.tables.frames import WEIGHT, Data, Frame
@@ -113,8 +113,10 @@ def _find_places(frame: Frame, roles: Roles) -> _Places:
     return _Places(target, group, time, predictors, declared_types(roles.types, frame))
 
 
-def _kept(raw: Raw, speller: Speller) -> Raw:
-    return raw if speller.rows is None else raw.take(speller.rows)
+def _kept(raw: Raw, name: str, speller: Speller) -> Numbers | Coded:
+    """A column that is needed, in the rows that are kept."""
+    cells = targets.flat(raw, name, speller)
+    return cells if speller.rows is None else cells.take(speller.rows)
 
 
 def _target(
@@ -133,7 +135,7 @@ def _target(
         name = frame.names[places.target]
     typed = targets.decide_target(
         name,
-        targets.flat(_kept(raw, speller), name, speller),
+        _kept(raw, name, speller),
         wanted,
         speller,
         task=roles.task,
@@ -166,7 +168,7 @@ def _predictors(
         if isinstance(raw, Nested) and wanted is None:
             aside.setdefault("it holds nested values", []).append(name)
             continue
-        typed = decide(name, targets.flat(_kept(raw, speller), name, speller), wanted, speller)
+        typed = decide(name, _kept(raw, name, speller), wanted, speller)
         cells = values[len(columns)]
         typed.write(cells)
         is_bare = typed.column.kind == "number" and not (frame.named or frame.origin.untyped)
@@ -200,32 +202,28 @@ def _transpose(matrix: NDArray[Any], positions: list[int], rows: Ints | None, ou
 def _groups(position: int | None, speller: Speller) -> Ints | None:
     if position is None:
         return None
-    name = speller.frame.names[position]
-    raw = targets.flat(_kept(speller.frame.column(position), speller), name, speller)
-    values = decide(name, raw, "category", speller).values
-    _check_complete(values, name, "group", speller)
+    values = _for_folds(position, "category", "group", speller)
     return np.unique(values, return_inverse=True)[1].astype(np.int64)
 
 
 def _times(places: _Places, speller: Speller) -> Floats | None:
     if places.time is None:
         return None
-    name = speller.frame.names[places.time]
-    raw = targets.flat(_kept(speller.frame.column(places.time), speller), name, speller)
-    typed = decide(name, raw, places.types.get(places.time), speller)
-    if not typed.column.has_order:
+    return _for_folds(places.time, places.types.get(places.time), "time", speller)
+
+
+def _for_folds(position: int, wanted: Declared | None, role: str, speller: Speller) -> Floats:
+    name = speller.frame.names[position]
+    typed = decide(name, _kept(speller.frame.column(position), name, speller), wanted, speller)
+    if role == "time" and not typed.column.has_order:
         raise RulewoodError(
             f"{speller.where(name)} cannot be the time: it must hold dates or numbers, "
             f"or be given an order with {option('types')}"
         )
     values = typed.values.astype(np.float64)
-    _check_complete(values, name, "time", speller)
-    return values
-
-
-def _check_complete(values: Floats, name: str, role: str, speller: Speller) -> None:
     if len(gaps := np.flatnonzero(np.isnan(values))):
         raise RulewoodError(
             f"{speller.where(name)}: {speller.place(gaps[0])}: the {role} is missing, "
             "so the row has no fold"
         )
+    return values
