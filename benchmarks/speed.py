@@ -4,6 +4,7 @@ python benchmarks/speed.py [--only NAME ...] [--without PEER ...]
 """
 
 import argparse
+import logging
 import os
 import re
 import subprocess
@@ -134,6 +135,7 @@ def main():
     parser.add_argument("--only", nargs="+", choices=[*LARGE, "start"], default=[*LARGE, "start"])
     parser.add_argument("--without", nargs="+", choices=[*PEERS, "predict"], default=[])
     options = parser.parse_args()
+    logging.getLogger("rulewood").setLevel(logging.ERROR)
     for name in options.only:
         if name == "start":
             starting()

@@ -90,7 +90,7 @@ def test_folds_are_stratified_and_cover_each_row_once():
         table.target[test].sum() == 2 and len({*train, *test}) == 100 == len(train) + len(test)
         for train, test in folds
     )
-    assert len(hold_out(table, 5, 0).test) == 20
+    assert len(hold_out(table, 0.2, 0).test) == 20
 
 
 def test_time_folds_never_learn_from_the_future():
@@ -99,7 +99,7 @@ def test_time_folds_never_learn_from_the_future():
     folds = make_folds(table, 5, 0)
     assert len(folds) == 5
     assert all(table.times[train].max() < table.times[test].min() for train, test in folds)
-    assert table.times[hold_out(table, 5, 0).test].max() == 39
+    assert table.times[hold_out(table, 0.2, 0).test].max() == 39
 
 
 @pytest.mark.parametrize(

@@ -103,7 +103,7 @@ def test_inspect(command):
 
 def test_a_table_with_no_usable_column_gives_one_leaf(command):
     Path("ids.csv").write_text("id,y\n" + "".join(f"k{row},{'ab'[row % 2]}\n" for row in range(30)))
-    for method in METHODS:
+    for method in METHODS.keys() - {"model-tree"}:
         assert "always: " in command(f"learn ids.csv --method {method} -o m.json")[0]
         assert len(command("predict m.json ids.csv")[0].splitlines()) == 31
 

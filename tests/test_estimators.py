@@ -17,7 +17,7 @@ ESTIMATORS = [
 
 
 def exceptions(estimator):
-    if getattr(estimator, "pruning", None) == "cost_complexity" and estimator.ccp_alpha is None:
+    if estimator.pruning in ("cost_complexity", "proper_score") and estimator.ccp_alpha is None:
         return {"check_sample_weight_equivalence_on_dense_data": "folds are drawn from the rows"}
     return {}
 

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
         CARTClassifier,
         CARTRegressor,
         ID3Classifier,
+        ModelTreeRegressor,
+        ObliqueTreeClassifier,
         TreeClassifier,
         TreeRegressor,
     )
@@ -34,6 +36,8 @@ __all__ = [
     "Evaluation",
     "ID3Classifier",
     "Model",
+    "ModelTreeRegressor",
+    "ObliqueTreeClassifier",
     "RulewoodError",
     "Tree",
     "TreeClassifier",

@@ -1,12 +1,16 @@
 """Ways to part a table's rows for an honest estimate."""
 
 import heapq
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from rulewood.arrays import Ints
+from rulewood.arrays import Floats, Ints
 from rulewood.tables.table import Table
+
+HOLD_OUT_PARTS = 300
+PORTIONS = 30
 
 
 class Fold(NamedTuple):
@@ -21,26 +25,67 @@ def make_folds(table: Table, count: int, seed: int) -> list[Fold]:
     split. Otherwise the folds are random, and stratified by class.
     """
     if table.times is not None:
-        return _forward_folds(table, count)
-    generator = np.random.default_rng(seed)
-    if table.groups is not None:
-        homes = _group_homes(table.groups, count, generator)
-    else:
-        order = generator.permutation(len(table))
-        if table.schema.classes:
-            order = order[np.argsort(table.target[order].astype(np.uint16), kind="stable")]
-        homes = np.empty(len(table), np.int64)
-        homes[order] = np.arange(len(table)) % count
+        return _forward_folds(table, np.arange(1, count + 1) / (count + 1))
+    homes = _homes(table, count, seed)
     used = int(homes.max()) + 1
     if used < 2:
         return []
     return [Fold(np.flatnonzero(homes != at), np.flatnonzero(homes == at)) for at in range(used)]
 
 
-def hold_out(table: Table, parts: int, seed: int) -> Fold | None:
-    """One fold that tests on about one in `parts` of the rows: the latest, if they have times."""
-    folds = make_folds(table, parts - (table.times is not None), seed)
-    return folds[-1] if folds else None
+def hold_out(table: Table, share: float, seed: int) -> Fold | None:
+    """One fold that tests on about this share of the rows: the latest, if they have times."""
+    if table.times is not None:
+        folds = _forward_folds(table, np.array([1 - share]))
+        return folds[0] if folds else None
+    homes = _homes(table, min(HOLD_OUT_PARTS, len(table)), seed)
+    parts = int(homes.max()) + 1
+    # Spread over the homes, which are dealt in turn, so that a small class has its share too.
+    held = np.diff(np.floor(np.arange(parts + 1) * share + 0.5 + 1e-9)) > 0
+    held[-1] |= not held.any()
+    return Fold(np.flatnonzero(~held[homes]), np.flatnonzero(held[homes])) if parts > 1 else None
+
+
+def portioned(table: Table, seed: int) -> Table:
+    """A table of counts, with each row's count shared out at random among groups for the folds.
+
+    Holding out all of such a row would hide a whole kind of case. Any other table comes back as it
+    is: its weights may be a survey's, and then a row in two folds would be a leak.
+    """
+    weights = table.weights
+    if table.groups is not None or table.times is not None or not _holds_counts(table):
+        return table
+    shares = np.random.default_rng(seed).multinomial(
+        weights.astype(np.int64), [1 / PORTIONS] * PORTIONS
+    )
+    rows, groups = np.nonzero(shares)
+    return replace(table.take(rows), weights=shares[rows, groups].astype(np.float64), groups=groups)
+
+
+def _holds_counts(table: Table) -> bool:
+    """Whether the rows are distinct, and stand for more cases than there can be kinds of row."""
+    total = table.weights.sum()
+    if not 2 * len(table) <= total < 2**53 or (table.weights % 1).any():
+        return False
+    kinds = 1
+    for values in table.values:
+        if (kinds := kinds * len(np.unique(values))) > total:
+            return False
+    cells = np.nan_to_num(np.vstack([table.values, table.target]), nan=-np.inf)
+    return bool(np.unique(cells, axis=1).shape[1] == len(table))
+
+
+def _homes(table: Table, count: int, seed: int) -> Ints:
+    """For each row, one of `count` parts."""
+    generator = np.random.default_rng(seed)
+    if table.groups is not None:
+        return _group_homes(table.groups, count, generator)
+    order = generator.permutation(len(table))
+    if table.schema.classes:
+        order = order[np.argsort(table.target[order].astype(np.uint16), kind="stable")]
+    homes = np.empty(len(table), np.int64)
+    homes[order] = np.arange(len(table)) % count
+    return homes
 
 
 def _group_homes(groups: Ints, count: int, generator: np.random.Generator) -> Ints:
@@ -57,10 +102,11 @@ def _group_homes(groups: Ints, count: int, generator: np.random.Generator) -> In
     return homes[groups]
 
 
-def _forward_folds(table: Table, count: int) -> list[Fold]:
+def _forward_folds(table: Table, shares: Floats) -> list[Fold]:
+    """A fold for each period that starts after one of these shares of the rows."""
     times, groups = table.times, table.groups
     assert times is not None
-    starts = np.unique(np.sort(times)[np.arange(1, count + 1) * len(times) // (count + 1)])
+    starts = np.unique(np.sort(times)[(shares * len(times)).astype(np.intp)])
     periods = np.searchsorted(starts, times, side="right")
     folds = []
     for period in range(1, len(starts) + 1):

@@ -4,7 +4,8 @@ The function's keywords, the estimator's parameters and the command's options al
 """
 
 import math
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, is_dataclass
 from numbers import Integral, Real
 from types import NoneType, UnionType
@@ -88,6 +89,8 @@ def _fits(value: object, hint: Any) -> bool:
         return isinstance(value, str) and value in get_args(hint)
     if isinstance(value, bool | np.bool_):
         return hint in (bool, Any)
+    if origin is Sequence and isinstance(value, np.ndarray):
+        return value.ndim == 1
     return hint is Any or isinstance(value, {int: Integral, float: Real}.get(hint, origin or hint))
 
 
@@ -98,4 +101,4 @@ def _describe(hint: Any) -> str:
     if origin is Literal:
         return "one of " + ", ".join(map(repr, get_args(hint)))
     words = {int: "a whole number", float: "a number", bool: "True or False", str: "text"}
-    return words.get(hint, "a dict" if origin in (dict, Mapping) else "a list")
+    return words.get(hint, {Mapping: "a dict", os.PathLike: "a path"}.get(origin, "a list"))

@@ -7,12 +7,12 @@ from textbook import AIRCRAFT, FUNDS, WEATHER, WEATHER_NUMERIC
 
 import rulewood as rw
 from rulewood.learners import set_up
-from rulewood.learners.trees import grower
+from rulewood.learners.trees import grower, planning
 
 
 def root_candidates(frame, method, **settings):
     learner, table = set_up(frame, None, method, settings)
-    return grower.root_candidates(table, learner.recipe(table))
+    return grower.root_candidates(table, planning.recipe_for(learner, table))
 
 
 def near(*values):

@@ -5,7 +5,7 @@ from typing import Any
 
 from rulewood.assessment.evaluation import Evaluation, Trial, assess
 from rulewood.errors import RulewoodError, suggest
-from rulewood.folds import Fold, hold_out, make_folds
+from rulewood.folds import Fold, hold_out, make_folds, portioned
 from rulewood.learners import set_up
 from rulewood.learners.method import Method
 from rulewood.models.base import Model
@@ -21,7 +21,7 @@ USUAL_FOLDS = 10
 MAX_FOLDS = 1000
 # On more rows than this, one hold-out is precise enough, and ten folds are slow.
 HOLD_OUT_ROWS = 50_000
-HOLD_OUT_PARTS = 5
+HOLD_OUT_SHARE = 0.2
 
 
 def evaluate(
@@ -83,19 +83,20 @@ def too_few(table: Table) -> str:
 
 def estimate(learner: Method, table: Table, cv: int | None) -> Evaluation | None:
     """Cross-validate or, if `cv` is None and the table is large, hold rows out."""
+    parted = portioned(table, learner.seed)
     if cv is None and len(table) > HOLD_OUT_ROWS:
-        fold = hold_out(table, HOLD_OUT_PARTS, learner.seed)
+        fold = hold_out(parted, HOLD_OUT_SHARE, learner.seed)
         folds, basis = [fold] if fold else [], "hold-out"
     else:
-        folds = make_folds(table, int(cv or USUAL_FOLDS), learner.seed)
+        folds = make_folds(parted, int(cv or USUAL_FOLDS), learner.seed)
         basis = f"{len(folds)}-fold cross-validation"
     if table.times is not None:
         basis += " forward in time"
     elif table.groups is not None:
         basis += " by group"
-    elif table.schema.classes:
+    elif table.schema.classes and parted is table:
         basis = f"stratified {basis}"
-    return validate(learner, table, folds, basis) if folds else None
+    return validate(learner, parted, folds, basis) if folds else None
 
 
 def validate(learner: Method, table: Table, folds: Sequence[Fold], basis: str) -> Evaluation:

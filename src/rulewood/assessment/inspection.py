@@ -10,6 +10,7 @@ from rulewood.arrays import Floats
 from rulewood.errors import RulewoodError
 from rulewood.layout import columns_text
 from rulewood.learners.trees.grower import root_candidates
+from rulewood.learners.trees.planning import recipe_for
 from rulewood.learners.trees.presets import ID3
 from rulewood.models.wording import label_text, moment_text, name_text, rounded_text
 from rulewood.notes import counted, figure, note
@@ -91,7 +92,7 @@ def inspect(data: Data, roles: Roles, reading: Reading) -> Inspection:
 
 def _gains(table: Table) -> Floats:
     criterion: Any = "entropy" if table.schema.classes else "squared_error"
-    recipe = ID3(criterion=criterion, missing="commonest").recipe(table)
+    recipe = recipe_for(ID3(criterion=criterion, missing="commonest"), table)
     gains = np.nan_to_num(root_candidates(table, recipe)["gain"]).clip(0)
     spread = 0 if table.schema.classes else np.cov(table.target, aweights=table.weights, ddof=0)
     return np.asarray(gains / (spread or 1))

@@ -1,8 +1,8 @@
 """The command's options, made from the dataclasses that hold the settings."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, make_dataclass
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, get_args
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, get_args, get_origin
 
 from cyclopts import Group, Parameter
 
@@ -11,6 +11,8 @@ from rulewood.learners import METHODS
 from rulewood.settings import described, hints, setting
 from rulewood.tables import Reading
 from rulewood.tables.schema import Kind, Task
+
+AMOUNTS = "class_weight", "costs", "test_costs", "monotonic_cst"
 
 
 @dataclass(kw_only=True)
@@ -29,12 +31,18 @@ class _Columns:
     time: str | None = setting(None, "A column by which folds predict later rows from earlier.")
 
 
+def _is_collection(hint: Any) -> bool:
+    """Such a setting is given by repeating its option; a dict, as KEY=VALUE."""
+    return any(get_origin(option) in (Mapping, Sequence) for option in get_args(hint))
+
+
 def _options(title: str, rank: int, holders: Iterable[type]) -> Any:
     """One dataclass of all these holders' settings, each None unless it is given."""
     entries = {}
     for holder in holders:
         for name, hint in hints(holder).items():
             text = described(holder)[name]["help"]
+            hint = list[str] if _is_collection(hint) else hint
             flag = bool in (hint, *get_args(hint))
             option = Parameter(help=text, negative=None if flag else (), show_default=False)
             entries[name] = name, Annotated[hint | None, option], field(default=None)
@@ -59,7 +67,23 @@ def given(*options: Any) -> dict[str, Any]:
     keywords = {name: value for name, value in pairs if value is not None}
     if "types" in keywords:
         keywords["types"] = dict(map(_column_type, keywords["types"]))
+    for name in keywords.keys() & AMOUNTS:
+        keywords[name] = _amounts(name, keywords[name])
     return keywords
+
+
+def _amounts(setting: str, texts: list[str]) -> dict[str, float] | str:
+    if len(texts) == 1 and "=" not in texts[0] and setting in ("class_weight", "test_costs"):
+        return texts[0]  # balanced, or a file
+    amounts = {}
+    for text in texts:
+        name, _, amount = text.rpartition("=")
+        try:
+            amounts[name] = float(amount if name else "")
+        except ValueError:
+            option = setting.replace("_", "-")
+            raise RulewoodError(f"--{option} takes NAME=NUMBER, not {text!r}") from None
+    return amounts
 
 
 def _column_type(text: str) -> tuple[str, str | list[str]]:

@@ -11,6 +11,8 @@
 from dataclasses import dataclass
 
 from rulewood.estimators.base import Classifier, Regressor
+from rulewood.learners.trees.model_tree import ModelTree
+from rulewood.learners.trees.oblique import Oblique
 from rulewood.learners.trees.presets import C45, CART, ID3, DefaultTree
 
 
@@ -42,3 +44,13 @@ class CARTClassifier(Classifier, CART):
 @dataclass(kw_only=True, eq=False, repr=False)
 class CARTRegressor(Regressor, CART):
     """CART, for numbers. Its parameters are the settings of the method `cart`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ObliqueTreeClassifier(Classifier, Oblique):
+    """An oblique tree. Its parameters are the settings of the method `oblique`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class ModelTreeRegressor(Regressor, ModelTree):
+    """A tree with linear leaves. Its parameters are the settings of the method `model-tree`."""

@@ -4,13 +4,17 @@ from typing import Any
 
 from rulewood.errors import RulewoodError, suggest
 from rulewood.learners.method import Method
+from rulewood.learners.trees.model_tree import ModelTree
+from rulewood.learners.trees.oblique import Oblique
 from rulewood.learners.trees.presets import C45, CART, ID3, DefaultTree
 from rulewood.models.base import Model
 from rulewood.settings import hints, take
 from rulewood.tables import Data, Reading, Roles, prepare
 from rulewood.tables.table import Table
 
-METHODS: dict[str, type[Method]] = {kind.name: kind for kind in (DefaultTree, ID3, C45, CART)}
+METHODS: dict[str, type[Method]] = {
+    kind.name: kind for kind in (DefaultTree, ID3, C45, CART, Oblique, ModelTree)
+}
 
 
 def learn(data: Data, target: Any = None, method: str = "tree", **settings: Any) -> Model:

@@ -28,6 +28,11 @@ class Method(ABC):
     def seed(self) -> int:
         return int(self.random_state or 0)
 
+    def has_changed(self, name: str) -> bool:
+        """Whether a setting differs from this method's default."""
+        value, default = getattr(self, name), getattr(type(self), name, None)
+        return value is not default and (default is None or value != default)
+
     def implied_task(self) -> Task | None:
         """The task that these settings make sense for, if only one."""
         return None

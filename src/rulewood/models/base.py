@@ -58,6 +58,11 @@ class Model(ABC):
     def decide(self, cells: Cells, n_jobs: int | None = None) -> Ints:
         """Each row's predicted class, as a position in `classes`."""
 
+    @property
+    def costs(self) -> tuple[tuple[float, ...], ...]:
+        """What it costs to predict each class for each actual one, [actual][predicted], if set."""
+        return ()
+
     @abstractmethod
     def text(self, max_lines: int | None = None, advice: str = "") -> str:
         """The model in the data's own terms, cut past `max_lines` with a line of `advice`."""

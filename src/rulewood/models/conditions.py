@@ -5,7 +5,8 @@ training: all (1), none (0), or C4.5's fraction.
 """
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from rulewood.tables.schema import Column
@@ -37,4 +38,43 @@ class IsMissing:
     missing: float = 1.0
 
 
-Condition: TypeAlias = Interval | Levels | IsMissing
+@dataclass(frozen=True)
+class Linear:
+    """A weighted sum of numbers above `low` and up to `high`. It is missing if any of them is."""
+
+    terms: tuple[tuple[float, Column], ...]
+    low: float = -math.inf
+    high: float = math.inf
+    missing: float = 0.0
+
+
+Condition: TypeAlias = Interval | Levels | IsMissing | Linear
+
+
+def merged(conditions: Iterable[Condition]) -> list[Condition]:
+    """Conditions that must all hold, with those on one column or sum made into one."""
+    found: dict[object, Condition] = {}
+    for condition in conditions:
+        subject = condition.terms if isinstance(condition, Linear) else condition.column.name
+        found[subject] = _both(found[subject], condition) if subject in found else condition
+    return list(found.values())
+
+
+def _both(one: Condition, other: Condition) -> Condition:
+    missing = one.missing * other.missing
+    match one, other:
+        case (Interval() | Linear(), Interval() | Linear()):
+            low, high = max(one.low, other.low), min(one.high, other.high)
+            return replace(one, low=low, high=high, missing=missing)
+        case (Levels(), Levels()) if one.outside and other.outside:
+            return Levels(one.column, tuple(sorted({*one.codes, *other.codes})), True, missing)
+        case (Levels(), Levels()):
+            listed, filtering = (other, one) if one.outside else (one, other)
+            members = set(filtering.codes)
+            codes = tuple(code for code in listed.codes if (code in members) != filtering.outside)
+            return (
+                Levels(one.column, codes, False, missing)
+                if codes
+                else IsMissing(one.column, missing)
+            )
+    return replace(one if isinstance(one, IsMissing) else other, missing=missing)

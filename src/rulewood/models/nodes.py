@@ -4,6 +4,8 @@ Node 0 is the root. A node's children lie side by side, somewhere after it. The 
 all subset tests lie in one array of 64-bit words, a bit for each level.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from rulewood.arrays import Floats, Ints, Record, Records
@@ -17,7 +19,7 @@ NODE = np.dtype(
         ("first", "i4"),  # the first child
         ("count", "i4"),  # of children
         ("missing", "i4"),  # the branch that a missing value takes, or BLEND
-        ("word", "i4"),  # where a subset test's levels begin
+        ("word", "i4"),  # where a subset test's levels begin, or which sum a linear test has
     ]
 )
 
@@ -25,6 +27,11 @@ LEAF = 0
 THRESHOLD = 1  # Branch 0 takes values up to the threshold; at infinity, all that are not missing.
 MULTIWAY = 2  # A branch for each level, and perhaps one more for missing values alone.
 SUBSET = 3  # Branch 0 takes the levels in the set, and branch 1 all others.
+LINEAR = 4  # A threshold on a weighted sum, which is missing if any of its columns is.
+
+# A row of these is one sum. Terms with a coefficient of 0 only pad it.
+TERM = np.dtype([("coefficient", "f8"), ("column", "i8")])
+MAX_TERMS = 20
 
 BLEND = -1  # A missing value takes every branch, in proportion to their training rows.
 
@@ -35,6 +42,13 @@ LANES = 16
 
 def words_for(levels: int) -> int:
     return -(-levels // WORD_BITS)
+
+
+def padded_sums(sums: Sequence[Sequence[tuple[float, int]]] = ()) -> Records:
+    padded = np.zeros((len(sums), max(map(len, sums), default=1)), TERM)
+    for row, terms in zip(padded, sums, strict=True):
+        row[: len(terms)] = list(terms)
+    return padded
 
 
 def make_leaves(nodes: Records, which: Ints | np.ndarray) -> None:
@@ -52,7 +66,7 @@ def branch_of(node: Record, sets: Ints, value: float) -> int:
     """The branch that a value takes, or BLEND."""
     if np.isnan(value):
         return int(node.missing)
-    if node.test == THRESHOLD:
+    if node.test == THRESHOLD or node.test == LINEAR:
         return int(value > node.threshold)
     level = int(value)
     if node.test == MULTIWAY:
@@ -61,7 +75,9 @@ def branch_of(node: Record, sets: Ints, value: float) -> int:
 
 
 @kernel
-def descend(nodes: Records, sets: Ints, cells: Floats, starts: Ints, rows: Ints, at: Ints) -> None:
+def descend(
+    nodes: Records, sets: Ints, sums: Records, cells: Floats, starts: Ints, rows: Ints, at: Ints
+) -> None:
     """Move each row down from its node in `at` to a leaf, or to a node that blends it.
 
     A row's value in a column is `cells[starts[column] + row]`, which suits any layout.
@@ -73,7 +89,14 @@ def descend(nodes: Records, sets: Ints, cells: Floats, starts: Ints, rows: Ints,
             for lane in range(block, min(block + LANES, len(rows))):
                 node = nodes[at[lane]]
                 if node.test != LEAF:
-                    branch = branch_of(node, sets, cells[starts[node.column] + rows[lane]])
+                    value = cells[starts[node.column] + rows[lane]]
+                    if node.test == LINEAR:
+                        value = 0.0
+                        for index in range(sums.shape[1]):
+                            term = sums[node.word, index]
+                            if term.coefficient:
+                                value += term.coefficient * cells[starts[term.column] + rows[lane]]
+                    branch = branch_of(node, sets, value)
                     if branch != BLEND:
                         at[lane] = node.first + branch
                         moving = True

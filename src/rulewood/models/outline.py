@@ -2,15 +2,21 @@
 
 import heapq
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from rulewood.models.conditions import Levels
 from rulewood.models.nodes import BLEND
 from rulewood.models.wording import (
     condition_text,
+    decimals,
+    factor_text,
     label_text,
     name_text,
+    number_text,
     percent_text,
     rounded_text,
+    sum_text,
 )
 from rulewood.notes import counted
 
@@ -19,6 +25,7 @@ if TYPE_CHECKING:
 
 INDENT = "|   "
 LISTED_CLASSES = 4
+PRINTED_DIGITS = 6
 BLENDED = "A missing or unseen value follows every branch, in proportion to their rows."
 ROUTED = (
     "A missing or unseen value follows the branch that says so, else the first with the most rows."
@@ -30,8 +37,11 @@ def tree_text(tree: "Tree", max_lines: int | None, advice: str) -> str:
     writer = _Writer(tree)
     title = f"{name_text(tree.schema.target.name)}: {counted(tree.size, 'leaf', 'leaves')}"
     lines = [f"{title}, learned by {tree.method} from {counted(tree.rows[0], 'row')}", ""]
+    remarks = list(_remarks(tree))
     if tree.size == 1:
-        return "\n".join([*lines, f"always{writer.ending(0)} #1"])
+        return "\n".join(
+            [*lines, f"always{writer.ending(0)} #1", *(["", *remarks] if remarks else [])]
+        )
     shown = _busiest(tree, max_lines) if max_lines else None
     above, number, hidden = tree.parents.tolist(), 0, 0
     for node, depth, condition in tree.walk():
@@ -52,7 +62,53 @@ def tree_text(tree: "Tree", max_lines: int | None, advice: str) -> str:
         lines.append(
             f"({counted(hidden, 'leaf is', 'leaves are')} not shown. {advice})".replace(" )", ")")
         )
-    return "\n".join([*lines, "", BLENDED if tree.blends else ROUTED])
+    return "\n".join([*lines, "", BLENDED if tree.blends else ROUTED, *remarks])
+
+
+def _remarks(tree: "Tree") -> Iterator[str]:
+    """Whatever else stands between the printed counts and a prediction."""
+    tuning, columns = tree.tuning, tree.schema.columns
+    labels = [label_text(label) for label in tree.classes]
+    if tree.features:
+        fills = [
+            f"{factor_text(columns[feature.column].name)} = {number_text(feature.fill)}"
+            for feature in tree.features
+            if not feature.levels
+        ]
+        if len(fills) < len(tree.features):
+            yield "In a formula, a condition counts 1 if it holds, and otherwise or if missing 0."
+        if fills:
+            yield f"A formula takes a missing number as: {', '.join(fills)}."
+    if tuning.class_weight:
+        pairs = zip(labels, tuning.class_weight, strict=True)
+        yield f"Class weights, in p: {', '.join(f'{name} {by:.4g}' for name, by in pairs)}."
+    if tuning.smoothing and tree.size > 1 and not tree.features:
+        said = "p, the probability of a leaf's class," if labels else "A leaf's number"
+        pull = counted(tuning.smoothing, "row")
+        yield f"{said} is drawn toward the node above as by {pull}, at most halfway."
+    if any(tuning.monotonic):
+        positive = (
+            f"The probability of {labels[tree.schema.positive or 0]}"
+            if labels
+            else "The prediction"
+        )
+        ways = [
+            f"never {'falls' if sign > 0 else 'rises'} as {name_text(column.name)} rises"
+            for column, sign in zip(columns, tuning.monotonic, strict=True)
+            if sign
+        ]
+        yield f"{positive} {', and '.join(ways)}."
+    if tuning.costs:
+        unusual = [
+            f"{labels[actual]} taken for {labels[said]} costs {cost:g}"
+            for actual, row in enumerate(tuning.costs)
+            for said, cost in enumerate(row)
+            if cost != (actual != said)
+        ]
+        prices = "; ".join([*unusual, "other errors cost 1"])
+        yield f"A leaf's class has the least expected cost: {prices}."
+    if tree.mean_test_cost is not None:
+        yield f"The tests of a prediction cost {rounded_text(tree.mean_test_cost, 4)} on average."
 
 
 def _busiest(tree: "Tree", max_lines: int) -> set[int]:
@@ -73,6 +129,16 @@ class _Writer:
     def __init__(self, tree: "Tree") -> None:
         self.tree, self.rows = tree, tree.rows.tolist()
         self.labels = [label_text(label) for label in tree.classes]
+        self.spread = 0 if tree.classes else math.sqrt(tree.stats[0, 2] / tree.rows[0])
+        tuning = tree.tuning
+        self.adjusted = bool(
+            (tuning.smoothing and tree.size > 1) or tuning.class_weight or any(tuning.monotonic)
+        )
+        self.factors = [""]
+        for feature in tree.features:
+            column = tree.schema.columns[feature.column]
+            test = feature.levels and f"({condition_text(Levels(column, feature.levels))})"
+            self.factors.append(test or factor_text(column.name))
 
     def is_implied(self, node: int, parent: int) -> bool:
         """Whether the closing line already tells the reader that missing values come here."""
@@ -86,10 +152,17 @@ class _Writer:
         return bool(record["first"] + printed.index(max(printed)) == node)
 
     def ending(self, node: int) -> str:
-        tree = self.tree
-        if not tree.classes:
-            return f": {rounded_text(tree.outputs[node, 0])} {self.contents(node)}"
-        return f": {self.labels[tree.decisions[node]]} {self.contents(node)}"
+        tree, output = self.tree, self.tree.outputs[node].tolist()
+        if tree.features:
+            terms = [(by, name) for by, name in zip(output, self.factors, strict=True) if by]
+            said = sum_text(terms or [(0, "")])
+        elif not tree.classes:
+            said = number_text(round(output[0], decimals(output[0], self.spread, PRINTED_DIGITS)))
+        else:
+            said = self.labels[tree.decisions[node]]
+            if self.adjusted:
+                said += f", p = {percent_text(output[tree.decisions[node]])}"
+        return f": {said} {self.contents(node)}"
 
     def contents(self, node: int) -> str:
         rows, stats = self.rows[node], self.tree.stats[node].tolist()

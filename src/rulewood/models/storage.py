@@ -12,16 +12,21 @@ from rulewood.arrays import Ints, Records
 from rulewood.atomic import replacing
 from rulewood.errors import RulewoodError
 from rulewood.models.base import Model
+from rulewood.models.formulas import Feature
 from rulewood.models.nodes import (
     BLEND,
+    LINEAR,
+    MAX_TERMS,
     MULTIWAY,
     NODE,
     SUBSET,
     THRESHOLD,
+    padded_sums,
     parents,
     words_for,
 )
 from rulewood.models.tree import MAX_NODES, Tree
+from rulewood.models.tuning import Tuning
 from rulewood.models.walk import codes_of, set_bits
 from rulewood.tables.schema import MAX_LEVELS, Column, Schema
 
@@ -41,6 +46,8 @@ class Test(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=Fa
     at_most: float | None = None
     levels: list[Index] | None = None
     known: bool = False
+    # With `at_most`: the (coefficient, column) pairs of a sum, whose first column is `column`.
+    sum: list[tuple[float, Index]] | None = None
 
 
 class Node(msgspec.Struct, forbid_unknown_fields=True, omit_defaults=True, gc=False):
@@ -59,6 +66,8 @@ class StoredTree(Header, forbid_unknown_fields=True):
     model: Literal["tree"]
     method: str
     schema: Schema
+    tuning: Tuning
+    features: tuple[Feature, ...]
     nodes: list[Node]
 
 
@@ -99,7 +108,9 @@ def stored(tree: Model) -> StoredTree:
     decisions = tree.decisions.tolist() if tree.classes else [None] * len(tree.nodes)
     tests = (_stored_test(tree, *record) for record in tree.nodes.tolist())
     nodes = list(map(Node, tree.stats.tolist(), tree.outputs.tolist(), decisions, tests))
-    return StoredTree(FORMAT, VERSION, "tree", tree.method, tree.schema, nodes)
+    return StoredTree(
+        FORMAT, VERSION, "tree", tree.method, tree.schema, tree.tuning, tree.features, nodes
+    )
 
 
 def _stored_test(
@@ -117,10 +128,12 @@ def _stored_test(
     stored = Test(column, list(range(first, first + count)), "blend" if missing < 0 else missing)
     if test == SUBSET:
         stored.levels = list(codes_of(set_bits(tree.sets, word, tree.schema.columns[column])))
-    elif test == THRESHOLD and threshold == math.inf:
+    elif threshold == math.inf:
         stored.known = True
-    elif test == THRESHOLD:
+    elif test != MULTIWAY:
         stored.at_most = threshold
+    if test == LINEAR:
+        stored.sum = [term for term in tree.sums[word].tolist() if term[0]]
     return stored
 
 
@@ -136,17 +149,34 @@ def _require(sound: object, fault: str) -> None:
 def _tree(stored: StoredTree) -> Tree:
     schema, classes = stored.schema, len(stored.schema.classes)
     _check_schema(schema)
+    _check_tuning(stored.tuning, schema)
+    _check_features(stored.features, schema)
     _require(0 < len(stored.nodes) <= MAX_NODES, f"it has {len(stored.nodes)} nodes")
     for index, node in enumerate(stored.nodes):
         widths = len(node.stats), len(node.output)
-        _require(widths == (classes or 3, classes or 1), f"node {index} does not suit the target")
+        _require(
+            widths == (classes or 3, classes or 1 + len(stored.features)),
+            f"node {index} does not suit the target",
+        )
         if classes and (node.decision is None or node.decision >= classes):
             raise _Damage(f"node {index} has no valid decision")
-    nodes, sets = _structure(stored)
+    nodes, sets, sums = _structure(stored)
     stats = np.array([node.stats for node in stored.nodes], np.float64)
     outputs = np.array([node.output for node in stored.nodes], np.float64)
     decisions = np.array([node.decision or 0 for node in stored.nodes], np.int64)
-    tree = Tree(schema, stored.method, nodes, sets, stats, outputs, decisions)
+    tree = Tree(
+        schema,
+        stored.method,
+        nodes,
+        sets,
+        stats,
+        outputs,
+        decisions,
+        stored.tuning,
+        sums,
+        stored.features,
+    )
+    _require(not (tree.features and tree.blends), "its formulas cannot be blended")
     _require((stats if classes else stats[:, ::2]).min() >= 0, "a count is negative")
     below = np.bincount(parents(nodes)[1:], tree.rows[1:], len(nodes))
     adds_up = tree.is_leaf | (np.isclose(below, tree.rows, 1e-6, 0) & (below > 0))
@@ -170,9 +200,34 @@ def _check_schema(schema: Schema) -> None:
     _require(schema.positive in (None, *range(len(schema.classes))), "no such positive class")
 
 
-def _structure(stored: StoredTree) -> tuple[Records, Ints]:
+def _check_tuning(tuning: Tuning, schema: Schema) -> None:
+    classes, columns = len(schema.classes), len(schema.columns)
+    by_class = [part for part in (tuning.class_weight, tuning.costs) if part] + list(tuning.costs)
+    sound = (
+        all(len(part) == classes for part in by_class)
+        and all(len(part) in (0, columns) for part in (tuning.test_costs, tuning.monotonic))
+        and all(weight > 0 for weight in tuning.class_weight)
+        and all(cost >= 0 for row in (*tuning.costs, tuning.test_costs) for cost in row)
+        and all(0 <= column < columns for column in tuning.forced)
+        and tuning.smoothing >= 0
+    )
+    _require(sound, "its weights, costs or constraints do not suit its schema")
+
+
+def _check_features(features: tuple[Feature, ...], schema: Schema) -> None:
+    for feature in features:
+        _require(0 <= feature.column < len(schema.columns), "a formula reads no column")
+        column = schema.columns[feature.column]
+        known = all(0 <= level < len(column.levels) for level in feature.levels)
+        suits = known and bool(feature.levels) == bool(column.levels) and not schema.classes
+        _require(suits, f"a formula does not suit {column.name!r}")
+
+
+def _structure(stored: StoredTree) -> tuple[Records, Ints, Records]:
     """The nodes' tests, which must form a tree that is stored level by level."""
     records, sets, following = [], bytearray(), 1
+    sums: list[list[tuple[float, int]]] = []
+    numbers = {at for at, column in enumerate(stored.schema.columns) if column.kind == "number"}
     for index, node in enumerate(stored.nodes):
         _require(index < following, f"node {index} has no parent")
         if (test := node.test) is None:
@@ -189,12 +244,21 @@ def _structure(stored: StoredTree) -> tuple[Records, Ints]:
             kind, word = SUBSET, len(sets) // 8
             bits = sum(1 << level for level in set(test.levels))
             sets += bits.to_bytes(8 * words_for(len(column.levels)), "little")
+        elif test.sum is not None:
+            sound = 0 < len(test.sum) <= MAX_TERMS and test.sum[0][1] == test.column
+            sound = sound and all(by and at in numbers for by, at in test.sum)
+            _require(
+                sound and (test.known or test.at_most is not None),
+                f"the sum of node {index} is not valid",
+            )
+            kind, word = LINEAR, len(sums)
+            sums.append(test.sum)
         elif test.known or test.at_most is not None:
             kind = THRESHOLD
         threshold = math.inf if test.known else test.at_most or 0.0
         records.append((threshold, kind, test.column, following, count, missing, word))
         following += count
-    return np.array(records, NODE), np.frombuffer(sets, "<i8").astype(np.int64)
+    return np.array(records, NODE), np.frombuffer(sets, "<i8").astype(np.int64), padded_sums(sums)
 
 
 def _suits(test: Test, column: Column) -> bool:

@@ -1,16 +1,19 @@
 """The tree that every tree learner returns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from rulewood.arrays import Flags, Floats, Ints, Records
-from rulewood.models.base import CLASS_TIE, Model, first_best
-from rulewood.models.nodes import LEAF, compact, descend, make_leaves, parents
+from rulewood.models.base import Model
+from rulewood.models.conditions import Condition, merged
+from rulewood.models.formulas import Feature, apply_formulas
+from rulewood.models.nodes import LEAF, LINEAR, compact, descend, make_leaves, padded_sums, parents
 from rulewood.models.outline import tree_text
+from rulewood.models.tuning import Tuning
 from rulewood.models.walk import Branch, walk
 from rulewood.tables.schema import Schema
 from rulewood.tables.table import Cells
@@ -43,12 +46,15 @@ class Tree(Model):
     # Of each node's training rows: the weight of each class, or the weight, the mean and the sum
     # of squared deviations.
     stats: Floats
-    # What each node says as a leaf: probabilities, or one number.
+    # What a node says as a leaf: probabilities, or a constant and a coefficient for each feature.
     outputs: Floats
     decisions: Ints
+    tuning: Tuning = field(default_factory=Tuning)
+    sums: Records = field(default_factory=padded_sums)
+    features: tuple[Feature, ...] = ()
 
     def __post_init__(self) -> None:
-        for array in (self.nodes, self.sets, self.stats, self.outputs, self.decisions):
+        for array in (self.nodes, self.sets, self.stats, self.outputs, self.decisions, self.sums):
             array.flags.writeable = False
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -56,20 +62,6 @@ class Tree(Model):
 
     def __repr__(self) -> str:
         return f"<Tree for {self.schema.target.name!r}: {self.method}, size {self.size}>"
-
-    @classmethod
-    def of(cls, schema: Schema, method: str, nodes: Records, sets: Ints, stats: Floats) -> Self:
-        """The tree whose nodes say what their rows do, or their parent's if they have none."""
-        rows = _rows(schema, stats)
-        source, above = np.arange(len(nodes)), parents(nodes)
-        while len(empty := np.flatnonzero((rows[source] <= 0) & (source > 0))):
-            source[empty] = above[source[empty]]
-        said = stats.take(source, axis=0)
-        if not schema.classes:
-            return cls(schema, method, nodes, sets, stats, said[:, 1:2].copy(), source * 0)
-        decisions = first_best(said, CLASS_TIE * np.minimum(rows[source, None], 1))
-        said /= rows[source, None]
-        return cls(schema, method, nodes, sets, stats, said, decisions)
 
     @cached_property
     def is_leaf(self) -> Flags:
@@ -89,7 +81,10 @@ class Tree(Model):
 
     @cached_property
     def used(self) -> tuple[int, ...]:
-        return tuple(np.unique(self.nodes["column"][~self.is_leaf]).tolist())
+        terms = self.sums[self.nodes["word"][self.nodes["test"] == LINEAR]]
+        tested = self.nodes["column"][~self.is_leaf], terms["column"][terms["coefficient"] != 0]
+        read = {feature.column for feature in self.features}
+        return tuple(sorted(read.union(*(np.unique(columns).tolist() for columns in tested))))
 
     @cached_property
     def parents(self) -> Ints:
@@ -98,7 +93,7 @@ class Tree(Model):
     @cached_property
     def rows(self) -> Floats:
         """The weight of the training rows at each node."""
-        return _rows(self.schema, self.stats)
+        return rows_of(self.schema, self.stats)
 
     @cached_property
     def shares(self) -> Floats:
@@ -110,28 +105,63 @@ class Tree(Model):
     def baseline(self) -> Floats:
         return self.stats[0] / self.rows[0] if self.classes else self.stats[0, 1:2]
 
+    @property
+    def costs(self) -> tuple[tuple[float, ...], ...]:
+        return self.tuning.costs
+
+    @cached_property
+    def mean_test_cost(self) -> float | None:
+        """What the tests of one prediction cost, over the training rows, if costs were given."""
+        if not self.tuning.test_costs:
+            return None
+        total, pending = 0.0, [(0, frozenset[int]())]
+        while pending:
+            index, paid = pending.pop()
+            _, test, column, first, count, _, _ = self.nodes[index].item()
+            if test != LEAF:
+                total += 0 if column in paid else self.rows[index] * self.tuning.test_costs[column]
+                pending += [(child, paid | {column}) for child in range(first, first + count)]
+        return float(total / self.rows[0])
+
+    def paths(self) -> Iterator[tuple[int, list[Condition]]]:
+        """Each leaf, in the order of its printed number, with one condition for each column."""
+        above: list[list[Condition]] = [[]]
+        if self.size == 1:
+            yield 0, []
+        for node, depth, condition in self.walk():
+            above[depth + 1 :] = [merged([*above[depth], condition])]
+            if self.is_leaf[node]:
+                yield node, above[-1]
+
     def walk(self) -> Iterator[Branch]:
         """Every branch with its condition, in the order of printing."""
-        return walk(self.schema, self.nodes, self.sets, self.shares)
+        return walk(self.schema, self.nodes, self.sets, self.sums, self.shares)
 
     def text(self, max_lines: int | None = None, advice: str = "") -> str:
         return tree_text(self, max_lines, advice)
 
     def cut(self, where: Flags) -> Self:
         """This tree with the marked nodes turned into leaves."""
+        return self.cut_with_order(where)[0]
+
+    def cut_with_order(self, where: Flags) -> tuple[Self, Ints]:
+        """Likewise, with each node's place in this tree."""
         nodes = self.nodes.copy()
         make_leaves(nodes, where)
         nodes, order = compact(nodes)
-        return replace(
+        tree = replace(
             self,
             nodes=nodes,
             stats=self.stats.take(order, axis=0),
             outputs=self.outputs.take(order, axis=0),
             decisions=self.decisions[order],
         )
+        return tree, order
 
     def estimate(self, cells: Cells, n_jobs: int | None = None) -> Floats:
         at = self.stops(cells, n_jobs)
+        if self.features:
+            return apply_formulas(self.features, self.outputs, at, cells, slice(None))[:, None]
         estimates = self.outputs.take(at, axis=0)
         if len(blended := self._unfinished(at)):
             estimates[blended] = self._blend(cells, blended)
@@ -141,7 +171,7 @@ class Tree(Model):
         at = self.stops(cells, n_jobs)
         decisions = self.decisions.take(at)
         if len(blended := self._unfinished(at)):
-            decisions[blended] = first_best(self._blend(cells, blended))
+            decisions[blended] = self.tuning.decide(self._blend(cells, blended))
         return decisions
 
     def stops(self, cells: Cells, n_jobs: int | None = None) -> Ints:
@@ -215,9 +245,10 @@ class _Flat:
         self.stride = len(values) if by_row else 1
 
     def descend(self, tree: Tree, rows: Ints, at: Ints) -> None:
-        descend(tree.nodes, tree.sets, self.values, self.starts, rows * self.stride, at)
+        descend(tree.nodes, tree.sets, tree.sums, self.values, self.starts, rows * self.stride, at)
 
 
-def _rows(schema: Schema, stats: Floats) -> Floats:
+def rows_of(schema: Schema, stats: Floats) -> Floats:
+    """The weight that each node's statistics stand for."""
     # einsum, because sum is slow along short rows.
     return np.einsum("ij->i", stats) if schema.classes else stats[:, 0]

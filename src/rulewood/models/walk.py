@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 from rulewood.arrays import Floats, Ints, Records
-from rulewood.models.conditions import Condition, Interval, IsMissing, Levels
-from rulewood.models.nodes import BLEND, MULTIWAY, THRESHOLD, words_for
+from rulewood.models.conditions import Condition, Interval, IsMissing, Levels, Linear
+from rulewood.models.nodes import BLEND, LINEAR, MULTIWAY, THRESHOLD, words_for
 from rulewood.tables.schema import Column, Schema
 
 # The levels that a subset leaves over are listed if they are no more than it has, or than this.
@@ -25,7 +25,9 @@ class Branch(NamedTuple):
 Reach = Mapping[int, int]
 
 
-def walk(schema: Schema, nodes: Records, sets: Ints, shares: Floats) -> Iterator[Branch]:
+def walk(
+    schema: Schema, nodes: Records, sets: Ints, sums: Records, shares: Floats
+) -> Iterator[Branch]:
     records, fractions = nodes.tolist(), shares.tolist()
     pending: list[tuple[int, int, Condition | None, Reach]] = [(0, -1, None, {})]
     while pending:
@@ -43,6 +45,10 @@ def walk(schema: Schema, nodes: Records, sets: Ints, shares: Floats) -> Iterator
             if test == MULTIWAY:
                 condition = Levels(column, (way,), False, share)
                 condition = condition if way < len(column.levels) else IsMissing(column)
+            elif test == LINEAR:
+                terms = tuple((by, schema.columns[at]) for by, at in sums[word].tolist() if by)
+                low, high = (threshold, math.inf) if way else (-math.inf, threshold)
+                condition = Linear(terms, low, high, share)
             elif not column.levels:
                 condition = _side(column, threshold, way, share)
             else:

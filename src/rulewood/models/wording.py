@@ -2,9 +2,10 @@
 
 import math
 import re
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from rulewood.models.conditions import Condition, Interval, IsMissing, Levels
+from rulewood.models.conditions import Condition, Interval, IsMissing, Levels, Linear
 from rulewood.tables.schema import Column, Label
 
 EPOCH = datetime(1970, 1, 1)
@@ -36,6 +37,12 @@ def rounded_text(number: float, digits: int = 6) -> str:
     return f"{number:.{digits}g}"
 
 
+def decimals(number: float, spread: float, digits: int) -> int:
+    """The decimal places that give a number so many digits, and tell apart numbers so spread."""
+    sizes = [size for size in (abs(number), spread) if 0 < size < math.inf]
+    return digits - 1 - math.floor(math.log10(min(sizes, default=1)))
+
+
 def percent_text(share: float) -> str:
     """A rate that shows as 0% or 100% only if it is.
 
@@ -57,19 +64,51 @@ def moment_text(seconds: float) -> str:
 
 
 def condition_text(condition: Condition, or_missing: bool = False) -> str:
-    name = name_text(condition.column.name)
     match condition:
-        case IsMissing():
-            return f"{name} is missing"
+        case IsMissing(column):
+            return f"{name_text(column.name)} is missing"
         case Interval(column, low, high):
-            text = _interval_text(name, column, low, high)
+            text = _interval_text(name_text(column.name), column.kind == "date", low, high)
         case Levels(column, codes, outside):
-            text = _levels_text(name, column, codes, outside)
+            text = _levels_text(name_text(column.name), column, codes, outside)
+        case Linear(terms, low, high):
+            named = [(coefficient, factor_text(column.name)) for coefficient, column in terms]
+            if low == math.inf:
+                return f"{sum_text(named)} is missing"
+            text = _interval_text(sum_text(named), False, low, high)
     return f"{text} or missing" if or_missing else text
 
 
-def _interval_text(name: str, column: Column, low: float, high: float) -> str:
-    dated = column.kind == "date"
+def rule_text(conditions: Sequence[Condition]) -> str:
+    """Conditions that all hold, each saying whether a missing value satisfies it."""
+    texts = []
+    for condition in conditions:
+        either = condition.missing == 1 and not isinstance(condition, IsMissing)
+        text = condition_text(condition, either)
+        texts.append(f"({text})" if either and len(conditions) > 1 else text)
+    return " and ".join(texts) or "always"
+
+
+def factor_text(name: str) -> str:
+    """A column's name in a sum, in quotes if it could be read as arithmetic."""
+    return name if re.fullmatch(r"[^\W\d][\w.]*", name) else repr(name)
+
+
+def sum_text(terms: Sequence[tuple[float, str]]) -> str:
+    """A term without a name is a constant.
+
+    >>> sum_text([(-2.5, ""), (1, "age"), (-0.04, "pay")])
+    '-2.5 + age - 0.04 * pay'
+    """
+    text = ""
+    for coefficient, name in terms:
+        size = number_text(abs(coefficient))
+        text += " - " if coefficient < 0 else " + "
+        text += size if not name else name if size == "1" else f"{size} * {name}"
+    return text[3:] if text[1] == "+" else f"-{text[3:]}"
+
+
+def _interval_text(name: str, dated: bool, low: float, high: float) -> str:
     bound = date_text if dated else number_text
     above, after, up_to = (">=", "<=", "<") if dated else (">", "<", "<=")
     if high == math.inf:

@@ -45,6 +45,8 @@ def best_column(
         link = links[link, 1]
     tie = node.tie / node.weight
     floor, bar, winner = recipe.min_gain / node.weight - tie, -np.inf, -1
+    if node.weight < recipe.doubt_below:
+        floor = max(floor, -tie)
     if recipe.ranking == BY_RATIO:
         floor, bar = max(floor, total / number - MEAN_GAIN_SLACK if number else np.inf), tie
     for column in range(len(candidates)):

@@ -5,24 +5,25 @@ through a nested sequence. We find at once the price at which each node becomes 
 links from the bottom up in a mergeable heap, instead of removing one weakest link at a time.
 """
 
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from rulewood.arrays import Floats, Records
+from rulewood.arrays import Flags, Floats, Records
 from rulewood.jit import inner, kernel
+from rulewood.learners.trees.losses import protected
 from rulewood.models.tree import Tree
 
 # Links within this share of the root's loss of each other are equally weak.
 TIE = 1e-12
+HIGHEST = 1e300  # a price that only a forced test can pay
 LINK = np.dtype([("saved", "f8"), ("leaves", "f8"), ("left", "i8"), ("right", "i8")])
 
 
 def leaf_prices(tree: Tree, losses: Floats) -> Floats:
     """For each node, the least price of a leaf at which it has no children; -inf for a leaf."""
     prices = np.empty(len(losses))
-    _price_links(tree.nodes, losses, np.empty(len(losses), LINK), prices)
+    _price_links(tree.nodes, losses, protected(tree), np.empty(len(losses), LINK), prices)
     prices[~tree.is_leaf & (prices < TIE * losses[0])] = 0
     return prices
 
@@ -33,8 +34,8 @@ def prune_at(tree: Tree, prices: Floats, price: float) -> Tree:
 
 def steps_of(prices: Floats) -> Floats:
     """A typical price for each tree of the sequence, from the largest tree to the root alone."""
-    starts = np.unique(np.append(prices[prices > 0], 0))
-    return np.append(np.sqrt(starts[:-1]) * np.sqrt(starts[1:]), np.inf)
+    starts = np.unique(np.append(prices[(prices > 0) & (prices < np.inf)], 0))
+    return np.append(np.sqrt(starts[:-1]) * np.sqrt(starts[1:]), HIGHEST)
 
 
 class Curve(NamedTuple):
@@ -51,17 +52,6 @@ class Curve(NamedTuple):
 
     def at(self, prices: Floats) -> Floats:
         return self.totals[np.searchsorted(self.prices, prices, side="right") - 1]
-
-
-def best_price(steps: Floats, curves: Sequence[Curve], one_se: bool) -> float:
-    """The highest price whose held-out loss is the least, or within a standard error of it."""
-    losses = np.array([curve.at(steps) for curve in curves])
-    total = losses.sum(axis=0)
-    best = int(total.argmin())
-    margin = 1e-9 * abs(total).max()
-    if one_se and len(curves) > 1:
-        margin += losses[:, best].std(ddof=1) * np.sqrt(len(curves))
-    return float(steps[np.flatnonzero(total <= total[best] + margin)[-1]])
 
 
 @inner
@@ -83,7 +73,9 @@ def _merge(links: Records, prices: Floats, one: int, other: int) -> int:
 
 
 @kernel
-def _price_links(nodes: Records, losses: Floats, links: Records, prices: Floats) -> None:
+def _price_links(
+    nodes: Records, losses: Floats, kept: Flags, links: Records, prices: Floats
+) -> None:
     for index in range(len(nodes) - 1, -1, -1):
         node, link, heap = nodes[index], links[index], ~index
         link.saved, link.leaves = losses[index], node.count - 1
@@ -98,6 +90,8 @@ def _price_links(nodes: Records, losses: Floats, links: Records, prices: Floats)
             heap = _merge(links, prices, links[heap].left, links[heap].right)
         link.left, link.right = heap, -1
         prices[index] = link.saved / link.leaves if node.count else -np.inf
+        if kept[index]:
+            prices[index] = np.inf
     for index in range(len(nodes)):
         for child in range(nodes[index].first, nodes[index].first + nodes[index].count):
             prices[child] = min(prices[child], prices[index])

@@ -22,7 +22,8 @@ from rulewood.learners.trees.items import (
     new_hand,
     route,
 )
-from rulewood.learners.trees.losses import cut_back, training_errors
+from rulewood.learners.trees.losses import cut_back, protected, weighted_errors
+from rulewood.learners.trees.outputs import emphasised, rebuilt
 from rulewood.models.nodes import LEAF, compact
 from rulewood.models.tree import Tree
 from rulewood.tables.table import Table
@@ -48,6 +49,7 @@ LEDGER = np.dtype(
         ("charge", "f8"),  # of the subtree
         ("start", "i8"),
         ("size", "i8"),
+        ("kept", "?"),  # whether its test was forced
         ("blended", "?"),  # whether the subtree divides one of its rows among branches
     ],
     align=True,
@@ -67,11 +69,12 @@ class Pruning(NamedTuple):
     z: float
 
 
-def prune_by_error(
-    tree: Tree, table: Table, weights: Floats, confidence: float, raising: bool
-) -> Tree:
-    """Prune by the rows of `table` that have `weights`, which should be the training rows."""
-    tree = cut_back(tree, training_errors(tree), COLLAPSE_SLACK)
+def prune_by_error(tree: Tree, table: Table | None, confidence: float, raising: bool) -> Tree:
+    """Raising a subtree takes the training rows; without them, subtrees can only become leaves."""
+    tree = cut_back(tree, weighted_errors(tree)[1], COLLAPSE_SLACK)
+    if table is None or len(tree.sums):
+        return cut_back(tree, charges(tree, confidence), PRUNING_SLACK + TIE)
+    emphasis = tree.tuning.emphasis(tree.stats[0])
     count = len(tree.nodes)
     state = Pruning(
         tree.nodes.copy(),
@@ -85,7 +88,8 @@ def prune_by_error(
         float(confidence),
         NormalDist().inv_cdf(1 - confidence),
     )
-    items = items_of(table, weights)
+    items = items_of(table, emphasised(table, emphasis))
+    state.ledger["kept"] = protected(tree)
     state.frames[0] = 0, 0, len(items), len(items), -1
     position = np.array([1, len(items)])  # frames on the stack, and the top of the room
     outcome, widest = NO_ROOM, int(tree.nodes["count"].max())
@@ -97,7 +101,25 @@ def prune_by_error(
             items, hand = larger, new_hand(widest, len(larger))
         outcome = _prune(state, items, hand, position, raising)
     nodes, order = compact(state.nodes)
-    return Tree.of(tree.schema, tree.method, nodes, state.sets, state.stats.take(order, axis=0))
+    stats = state.stats.take(order, axis=0)
+    return rebuilt(tree, stats if emphasis is None else stats / emphasis, nodes)
+
+
+def charges(tree: Tree, confidence: float) -> Floats:
+    """Each node's charge as a leaf."""
+    found = np.empty(len(tree.nodes))
+    _charge_all(
+        *weighted_errors(tree), float(confidence), NormalDist().inv_cdf(1 - confidence), found
+    )
+    return found
+
+
+@kernel
+def _charge_all(
+    weights: Floats, errors: Floats, confidence: float, z: float, found: Floats
+) -> None:
+    for index in range(len(found)):
+        found[index] = charge(weights[index], errors[index], confidence, z)
 
 
 @inner
@@ -258,10 +280,11 @@ def _prune(state: Pruning, items: Records, hand: Hand, position: Ints, raising: 
                 if np.isnan(raised):
                     return NO_ROOM
             position[1] = frame.top
-            if as_leaf <= min(raised, entry.charge) + PRUNING_SLACK + TIE:
+            bar = -np.inf if entry.kept else PRUNING_SLACK + TIE
+            if as_leaf <= min(raised, entry.charge) + bar:
                 node.test = node.column = node.count = node.missing = node.word = 0
                 node.threshold, entry.blended = 0.0, False
-            elif raised <= entry.charge + PRUNING_SLACK + TIE:
+            elif raised <= entry.charge + bar:
                 state.nodes[frame.node] = state.nodes[largest]
                 frame.children = -1
                 continue

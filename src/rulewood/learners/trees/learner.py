@@ -1,63 +1,173 @@
-"""From a table to a pruned tree: grow, place the thresholds, prune."""
+"""From a table to a pruned tree."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
-from rulewood.arrays import Floats
-from rulewood.folds import Fold, make_folds
-from rulewood.learners.trees.cost_complexity import (
-    Curve,
-    best_price,
-    leaf_prices,
-    prune_at,
-    steps_of,
-)
-from rulewood.learners.trees.cuts import place_thresholds
-from rulewood.learners.trees.error_based import prune_by_error
-from rulewood.learners.trees.grower import grow
-from rulewood.learners.trees.losses import held_out_errors, training_errors
+from rulewood.arrays import Floats, Ints
+from rulewood.errors import RulewoodError
+from rulewood.folds import Fold, hold_out, make_folds, portioned
+from rulewood.learners import stakes
+from rulewood.learners.trees import planning, sizing
+from rulewood.learners.trees.cost_complexity import leaf_prices, prune_at, steps_of
+from rulewood.learners.trees.error_based import charges, prune_by_error
+from rulewood.learners.trees.imputing import imputed
+from rulewood.learners.trees.losses import Loss, losses_on, node_losses, recount
+from rulewood.learners.trees.nursery import Nursery
 from rulewood.learners.trees.options import TreeOptions
-from rulewood.learners.trees.sorting import Sorted, sort_table
+from rulewood.learners.trees.outputs import rebuilt, shortened, smoothed
+from rulewood.learners.trees.pruners import prune_by_laplace, prune_by_reduced_error
+from rulewood.learners.trees.sizing import Rehearsal
+from rulewood.learners.trees.windowing import grow_by_windows
 from rulewood.models.tree import Tree
+from rulewood.models.tuning import Tuning
 from rulewood.tables.table import Table
-from rulewood.threads import Crew, each
+from rulewood.threads import each
+
+RESAMPLING = "proper_score", "cost_complexity", "reduced_error"
+USUAL_FOLDS = 10
+USUAL_SMOOTHING = 1.0
+# On more rows than this, proper_score takes five folds, and of those only as many as test so many.
+FEW_ROWS = 5_000
+ENOUGH_TEST_ROWS = 15_000
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TreeLearner(TreeOptions):
+    nursery: ClassVar[type[Nursery]] = Nursery
+
     def learn(self, table: Table) -> Tree:
-        self.check_for(table)
-        with Crew(self.n_jobs) as crew:
-            data = sort_table(table, crew, self.guarded)
-        curves = []
-        if self.pruning == "cost_complexity" and self.ccp_alpha is None:
-            folds = make_folds(table, self.pruning_folds, self.seed)
-            work = partial(self._held_out_curve, data)
-            curves = each("choosing the size", work, folds, table.values.size, self.n_jobs)
-        tree = self._grow(data)
-        del data
-        if self.pruning == "error_based":
-            return prune_by_error(tree, table, table.weights, self.confidence, self.subtree_raising)
-        if self.pruning == "cost_complexity" and self.ccp_alpha != 0:
-            prices = leaf_prices(tree, training_errors(tree) / tree.rows[0])
-            price = best_price(steps_of(prices), curves, self.one_se) if curves else self.ccp_alpha
-            return prune_at(tree, prices, price or 0)
+        planning.check(self, table)
+        tuning = self._tuning(table)
+        if self.missing == "impute":
+            table = imputed(table, lambda complete: Nursery(self, complete, tuning).grow())
+        if self.pruning in RESAMPLING and self.ccp_alpha is None:
+            table = portioned(table, self.seed)
+        tree = self._pruned(self.nursery(self, table, tuning))
+        return shortened(tree) if self.wary and not (tree.classes or tree.features) else tree
+
+    def _tuning(self, table: Table) -> Tuning:
+        return Tuning(
+            stakes.class_weights(self.class_weight, table),
+            stakes.error_costs(self.costs, table.schema),
+            stakes.column_costs(self.test_costs, table.schema),
+            stakes.directions(self.monotonic_cst, table),
+            stakes.forced_columns(self.forced, table.schema),
+            USUAL_SMOOTHING if self.smoothing is None else float(self.smoothing),
+        )
+
+    def _pruned(self, nursery: Nursery) -> Tree:
+        match self.pruning:
+            case "proper_score" if self.ccp_alpha is None:
+                return self._by_proper_score(nursery)
+            case "proper_score" | "cost_complexity" if self.ccp_alpha != 0:
+                return self._by_cost_complexity(nursery)
+            case "error_based":
+                return self._by_error(nursery)
+            case "reduced_error":
+                return self._by_reduced_error(nursery)
+            case "laplace":
+                return prune_by_laplace(nursery.grow())
+        return nursery.grow()
+
+    def _by_cost_complexity(self, nursery: Nursery) -> Tree:
+        table, price = nursery.table, self.ccp_alpha
+        if price is not None:
+            price *= table.weights.sum()
+            tree = self._grow_to_pay(nursery, price)
+            return prune_at(tree, self._prices(tree, table), price)
+        rehearsals = self._rehearse(
+            nursery, make_folds(table, self.pruning_folds or USUAL_FOLDS, self.seed)
+        )
+        # Breiman's price is for each row, so the folds' smaller trees pay less for a leaf.
+        rehearsals = [replace(it, prices=it.prices / it.tree.rows[0]) for it in rehearsals]
+        tree = nursery.grow()
+        prices = self._prices(tree, table) / tree.rows[0]
+        price = (
+            sizing.least_loss_price(steps_of(prices), rehearsals, self.one_se) if rehearsals else 0
+        )
+        return prune_at(tree, prices, price)
+
+    def _by_proper_score(self, nursery: Nursery) -> Tree:
+        table = nursery.table
+        thrifty = self.pruning_folds is None and len(table) > FEW_ROWS
+        folds = make_folds(table, self.pruning_folds or USUAL_FOLDS // (1 + thrifty), self.seed)
+        if thrifty and folds:
+            folds = folds[-math.ceil(ENOUGH_TEST_ROWS / len(folds[-1].test)) :]
+        if not (rehearsals := self._rehearse(nursery, folds)):
+            tree = nursery.grow()
+            return prune_at(tree, self._prices(tree, table), 0)
+        # A user who sets the most leaves has already said how much is worth reading.
+        price = sizing.readable_price(
+            rehearsals, 0 if self.max_leaf_nodes else sizing.READING_PRICE
+        )
+        tree = self._grow_to_pay(nursery, price)
+        tree = prune_at(tree, self._prices(tree, table), price)
+        if self.smoothing is None and not tree.features:
+            return smoothed(tree, sizing.best_smoothing(rehearsals, price))
         return tree
 
-    def _grow(self, data: Sorted, weights: Floats | None = None) -> Tree:
-        table = data.table
-        with Crew(self.n_jobs) as crew:
-            grown = grow(data, self.recipe(table), crew, weights)
-        place_thresholds(
-            grown, table, table.weights if weights is None else weights, self.placement
+    def _by_error(self, nursery: Nursery) -> Tree:
+        table = nursery.table
+        prune = partial(
+            prune_by_error, table=table, confidence=self.confidence, raising=self.subtree_raising
         )
-        return Tree.of(table.schema, self.name, grown.nodes, grown.sets, grown.stats)
+        if not self.trials:
+            return prune(nursery.grow())
 
-    def _held_out_curve(self, data: Sorted, fold: Fold) -> Curve:
-        weights = np.zeros(len(data.table))
-        weights[fold.train] = data.table.weights[fold.train]
-        tree = self._grow(data, weights)
-        prices = leaf_prices(tree, training_errors(tree) / tree.rows[0])
-        return Curve.of(tree, prices, held_out_errors(tree, data.table, fold.test))
+        def trial(number: int) -> Tree:
+            return prune(
+                _with_all_rows(grow_by_windows(table, nursery.grow, (self.seed, number)), table)
+            )
+
+        trees = each("trials", trial, range(self.trials), table.values.size, self.n_jobs)
+        return min(trees, key=lambda tree: charges(tree, self.confidence) @ tree.is_leaf)
+
+    def _by_reduced_error(self, nursery: Nursery) -> Tree:
+        table = nursery.table
+        if (fold := hold_out(table, self.validation_fraction, self.seed)) is None:
+            raise RulewoodError(
+                "pruning='reduced_error' has too few rows or groups to hold some out"
+            )
+        tree = nursery.grow(fold.train)
+        tree = prune_by_reduced_error(tree, losses_on(tree, table, fold.test, "errors"))
+        return _with_all_rows(tree, table)
+
+    @property
+    def _loss(self) -> Loss:
+        return "brier" if self.pruning == "proper_score" else "errors"
+
+    def _grow_to_pay(self, nursery: Nursery, price: float) -> Tree:
+        """Grow, but not below a node whose whole loss is less than the price of one more leaf."""
+        tuning = nursery.tuning
+        if tuning.costs or tuning.forced or any(tuning.monotonic):
+            return nursery.grow()
+        twice = self._loss == "brier" and nursery.table.schema.classes
+        return nursery.grow(min_error=price / 2 if twice else price)
+
+    def _prices(self, tree: Tree, table: Table, rows: Ints | None = None) -> Floats:
+        if tree.features:
+            rows = np.arange(len(table)) if rows is None else rows
+            return leaf_prices(tree, losses_on(tree, table, rows, self._loss))
+        return leaf_prices(tree, node_losses(tree, tree.stats, self._loss))
+
+    def _rehearse(self, nursery: Nursery, folds: list[Fold]) -> list[Rehearsal]:
+        table = nursery.table
+
+        def rehearse(fold: Fold) -> Rehearsal:
+            tree = nursery.grow(fold.train)
+            prices, stats = self._prices(tree, table, fold.train), recount(tree, table, fold.test)
+            if tree.features:
+                return Rehearsal(tree, prices, losses_on(tree, table, fold.test, self._loss), stats)
+            return Rehearsal(tree, prices, node_losses(tree, stats, self._loss), stats)
+
+        return each("choosing the size", rehearse, folds, table.values.size, self.n_jobs)
+
+
+def _with_all_rows(tree: Tree, table: Table) -> Tree:
+    """A tree that was grown from some of the rows, with the counts and outputs of all."""
+    stats = recount(tree, table, np.arange(len(table)))
+    return replace(tree, stats=stats) if tree.features else rebuilt(tree, stats)

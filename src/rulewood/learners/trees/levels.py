@@ -160,7 +160,7 @@ def best_subset(
     alone = recipe.tests == ONE_LEVEL
     exhaustive = not alone and orders > 1 and count <= EXHAUSTIVE_LEVELS
     steps = 2 * count - 1 if alone else (1 << (count - 1)) - 1 if exhaustive else count - 1
-    price, best, cut, key = recipe.choice_price * node.scale, np.inf, 0, -count
+    price, best, cut, key = recipe.subset_price * node.scale, np.inf, 0, -count
     for _ in range(1 if alone or exhaustive else orders):
         if not (alone or exhaustive):
             key = 1 if is_regression(criterion) else next_commonest(vectors[TOTAL], key)
@@ -231,7 +231,7 @@ def best_levels(
         if recipe.tests == EACH_LEVEL:
             after, spread = each_level(recipe, present, counts, logs, least)
             after += (
-                0.0 if recipe.guarded else recipe.choice_price * node.scale * (len(present) - 2)
+                0.0 if recipe.guarded else recipe.subset_price * node.scale * (len(present) - 2)
             )
             candidate.test = MULTIWAY
             if present[len(present) - 1] == unknown_code:

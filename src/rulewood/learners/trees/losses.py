@@ -1,23 +1,66 @@
 """What each node of a tree would lose as a leaf, and the cut that is cheapest by such losses."""
 
+from typing import Literal, TypeAlias
+
 import numpy as np
 
 from rulewood.arrays import Flags, Floats, Ints, Records
 from rulewood.jit import kernel
-from rulewood.models.tree import Tree
+from rulewood.models.formulas import apply_formulas
+from rulewood.models.tree import Tree, rows_of
 from rulewood.tables.table import Table
 
+# For a numeric target, each is the squared error.
+Loss: TypeAlias = Literal["errors", "brier", "log_loss"]
 
-def training_errors(tree: Tree) -> Floats:
-    """The weight that each node misclassifies, or its sum of squared errors."""
+LEAST_PROBABILITY = 1e-12
+
+
+def node_losses(tree: Tree, stats: Floats, loss: Loss) -> Floats:
+    """The loss of each node's output on rows with these statistics, under the user's tuning."""
+    tuning, said = tree.tuning, tree.outputs
     if not tree.classes:
-        return tree.stats[:, 2].copy()
-    return np.maximum(tree.rows - tree.stats[np.arange(len(tree.stats)), tree.decisions], 0)
+        return np.asarray(stats[:, 2] + stats[:, 0] * (stats[:, 1] - said[:, 0]) ** 2)
+    if loss == "errors":
+        stats = stats * tuning.class_weight if tuning.class_weight else stats
+        if tuning.costs:
+            return _dot(stats, np.array(tuning.costs).T.take(tree.decisions, axis=0))
+        return np.maximum(
+            rows_of(tree.schema, stats) - stats[np.arange(len(stats)), tree.decisions], 0
+        )
+    if (emphasis := tuning.emphasis(tree.stats[0])) is not None:
+        stats, said = stats * emphasis, said * tuning.cost_emphasis
+        said /= rows_of(tree.schema, said)[:, None]
+    if loss == "log_loss":
+        return -_dot(stats, np.log(np.maximum(said, LEAST_PROBABILITY)))
+    return np.asarray(rows_of(tree.schema, stats) * (1 + _dot(said, said)) - 2 * _dot(stats, said))
 
 
-def recount(tree: Tree, table: Table, rows: Ints, origin: float = 0.0) -> Floats:
-    """At each node, these rows' weight in each class, or their moments about `origin`."""
-    width = tree.stats.shape[1]
+def losses_on(tree: Tree, table: Table, rows: Ints, loss: Loss) -> Floats:
+    """`node_losses` for some rows of a table."""
+    if not tree.features:
+        return node_losses(tree, recount(tree, table, rows), loss)
+    losses, at = np.zeros(len(tree.nodes)), tree.stops(table.cells)[rows]
+    while len(rows):
+        said = apply_formulas(tree.features, tree.outputs, at, table.cells, rows)
+        losses += np.bincount(
+            at, table.weights[rows] * (table.target[rows] - said) ** 2, len(losses)
+        )
+        rows, at = rows[at > 0], tree.parents[at[at > 0]]
+    return losses
+
+
+def weighted_errors(tree: Tree) -> tuple[Floats, Floats]:
+    """Each node's weight, and that outside its heaviest class, as the grower counted them."""
+    emphasis = tree.tuning.emphasis(tree.stats[0])
+    stats = tree.stats if emphasis is None else tree.stats * emphasis
+    weights = rows_of(tree.schema, stats)
+    return weights, np.maximum(weights - stats[np.arange(len(stats)), stats.argmax(axis=1)], 0)
+
+
+def recount(tree: Tree, table: Table, rows: Ints) -> Floats:
+    """Each node's statistics for these rows."""
+    width, origin = tree.stats.shape[1], tree.stats[0, 1:2]
     stats = np.zeros((len(tree.nodes), width))
     for places, leaves, shares in tree.spread(table.cells, rows):
         weights, target = table.weights[rows[places]] * shares, table.target[rows[places]]
@@ -27,25 +70,31 @@ def recount(tree: Tree, table: Table, rows: Ints, origin: float = 0.0) -> Floats
             for power in range(width):
                 np.add.at(stats[:, power], leaves, weights * (target - origin) ** power)
     sum_upward(tree.nodes, stats)
+    if not tree.classes:
+        shift = stats[:, 1] / np.where(stats[:, 0] > 0, stats[:, 0], 1)
+        stats[:, 2] = np.maximum(stats[:, 2] - shift * stats[:, 1], 0)
+        stats[:, 1] = origin + shift
     return stats
 
 
-def held_out_errors(tree: Tree, table: Table, rows: Ints) -> Floats:
-    """`training_errors` for other rows."""
-    if tree.classes:
-        stats = recount(tree, table, rows)
-        return np.asarray(stats.sum(axis=1) - stats[np.arange(len(stats)), tree.decisions])
-    origin = float(tree.outputs[0, 0])
-    weight, total, squares = recount(tree, table, rows, origin).T
-    said = tree.outputs[:, 0] - origin
-    return np.asarray(squares - 2 * said * total + said * said * weight)
+def protected(tree: Tree) -> Flags:
+    """The nodes whose tests the user forced, which no pruner removes."""
+    kept, level = np.zeros(len(tree.nodes), bool), np.array([0])
+    for column in tree.tuning.forced:
+        kept[level] = ~tree.is_leaf[level] & (tree.nodes["column"][level] == column)
+        level = 1 + np.flatnonzero(np.isin(tree.parents[1:], level))
+    return kept
 
 
 def cut_back(tree: Tree, losses: Floats, slack: float) -> Tree:
     """Bottom up, make a leaf of each subtree that does not lose more than `slack` less than one."""
-    where = np.zeros(len(losses), bool)
+    where = ~protected(tree)
     _mark_cuts(tree.nodes, losses.copy(), slack, where)
     return tree.cut(where)
+
+
+def _dot(one: Floats, other: Floats) -> Floats:
+    return np.asarray(np.einsum("ij,ij->i", one, other))
 
 
 @kernel
@@ -63,6 +112,6 @@ def _mark_cuts(nodes: Records, losses: Floats, slack: float, where: Flags) -> No
         below = 0.0
         for child in range(nodes[index].first, nodes[index].first + nodes[index].count):
             below += losses[child]
-        where[index] = nodes[index].count == 0 or below >= losses[index] - slack
+        where[index] &= nodes[index].count == 0 or below >= losses[index] - slack
         if not where[index]:
             losses[index] = below

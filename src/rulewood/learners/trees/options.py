@@ -1,59 +1,74 @@
-"""The settings that all tree methods share, and the grower's recipe that they amount to."""
+"""The settings that all tree methods share."""
 
+import os
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar, Literal, TypeAlias
+from typing import Any, ClassVar, Literal, TypeAlias
 
-from rulewood.errors import RulewoodError
 from rulewood.learners.method import Method
-from rulewood.learners.trees import criteria, state
 from rulewood.learners.trees.cuts import Placement
-from rulewood.learners.trees.state import Recipe
 from rulewood.settings import Span, setting
 from rulewood.tables.schema import Task
-from rulewood.tables.table import Table
 
-Criterion: TypeAlias = Literal["entropy", "gain_ratio", "gini", "squared_error"]
-Tests: TypeAlias = Literal["multiway", "subset"]
-MissingPolicy: TypeAlias = Literal["learned", "fractional", "commonest"]
-Pruning: TypeAlias = Literal["none", "cost_complexity", "error_based"]
+Criterion: TypeAlias = Literal[
+    "entropy", "gain_ratio", "gini", "misclassification", "twoing", "squared_error", "std"
+]
+Tests: TypeAlias = Literal["multiway", "binary", "subset"]
+MissingPolicy: TypeAlias = Literal["learned", "fractional", "commonest", "impute"]
+Pruning: TypeAlias = Literal[
+    "none", "proper_score", "cost_complexity", "error_based", "reduced_error", "laplace"
+]
 
-CRITERIA = {
-    "entropy": criteria.ENTROPY,
-    "gain_ratio": criteria.ENTROPY,
-    "gini": criteria.GINI,
-    "squared_error": criteria.SQUARED_ERROR,
-}
-TESTS = {"multiway": state.EACH_LEVEL, "subset": state.ANY_SUBSET}
-POLICIES = {"learned": state.LEARNED, "fractional": state.FRACTIONAL, "commonest": state.COMMONEST}
-
-C45_TIE = 1e-6
-FLOAT_TIE = 1e-10  # wide enough for rounding errors, and no wider
+REGRESSION_CRITERIA = "squared_error", "std"
 POSITIVE = Span(0, inclusive=False)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
 class TreeOptions(Method):
+    """Each setting is described here once; a preset only changes defaults."""
+
     placement: ClassVar[Placement] = "midpoint"
+    class_criterion: ClassVar[Criterion] = "gini"
+    # C4.5's guards: on thresholds, on columns of many levels, and its coarse ties.
     guarded: ClassVar[bool] = False
+    # The default tree's search: each choice has a price, and familiar columns win near-ties.
+    wary: ClassVar[bool] = False
 
     criterion: Criterion | None = setting(
-        None, "How a test is scored. None is gini for classes and squared_error for numbers."
+        None, "How a test is scored. None is the method's own choice for the task."
     )
-    tests: Tests = setting("subset", "How a category is tested.")
+    tests: Tests = setting(
+        "subset", "How a category is tested: by each level, one against the rest, or by a subset."
+    )
     missing: MissingPolicy = setting("learned", "Where a row goes when its value is missing.")
-    max_depth: int | None = setting(None, "The most tests on a path.", Span(0))
+
+    max_depth: int | None = setting(None, "The most tests on a path.", Span(0, 10**9))
+    max_leaf_nodes: int | None = setting(
+        None, "The most leaves. The tree then grows best first.", Span(1)
+    )
     min_samples_split: float = setting(2, "The fewest rows in a node that is split.", POSITIVE)
     min_samples_leaf: float = setting(
         1, "The fewest rows in at least two branches of each test.", POSITIVE
     )
+    min_impurity_decrease: float = setting(
+        0.0, "The least gain of a test, times its node's share of the rows.", Span(0)
+    )
+    min_std: float | None = setting(
+        None, "Regression: a node whose standard deviation is no more than this is a leaf.", Span(0)
+    )
+
     pruning: Pruning = setting("cost_complexity", "How the grown tree is cut back.")
     ccp_alpha: float | None = setting(
         None,
-        "Cost-complexity: the price of a leaf, in error for each training row; 0 prunes nothing. "
-        "None chooses it by cross-validation.",
+        "The price of a leaf, in loss for each training row; 0 prunes nothing. None chooses it by "
+        "cross-validation.",
         Span(0),
     )
-    pruning_folds: int = setting(10, "Cost-complexity: the folds that choose it.", Span(2, 1000))
+    pruning_folds: int | None = setting(
+        None,
+        "The folds that choose that price: 10, or for proper_score fewer on large tables.",
+        Span(2, 1000),
+    )
     one_se: bool = setting(
         False, "Cost-complexity: take the smallest tree within a standard error of the best."
     )
@@ -63,55 +78,43 @@ class TreeOptions(Method):
     subtree_raising: bool = setting(
         True, "Error-based pruning: let a node's largest branch take its place."
     )
+    trials: int | None = setting(
+        None,
+        "Error-based pruning: grow this many trees by windowing, and keep the best.",
+        Span(1, 1000),
+    )
+    validation_fraction: float = setting(
+        1 / 3,
+        "Reduced-error pruning: the share of the rows that is held out for it.",
+        Span(0.01, 0.5),
+    )
+    smoothing: float | None = setting(
+        0.0,
+        "The weight, in rows, with which a node's output is drawn toward its parent's. None "
+        "chooses it with the price of a leaf.",
+        Span(0),
+    )
+
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = setting(
+        None, "What a row of each class weighs, as CLASS=WEIGHT; or balanced."
+    )
+    costs: Mapping[Any, Any] | None = setting(
+        None, "What an error costs, as ACTUAL:PREDICTED=COST. Other errors cost 1."
+    )
+    test_costs: Mapping[Any, float] | str | os.PathLike[str] | None = setting(
+        None, "What a column costs to measure, as COLUMN=COST; or a file of lines 'column: cost'."
+    )
+    cost_formula: Literal["nunez", "tan"] = setting(
+        "nunez", "How test costs count: (2^gain - 1) / (cost + 1)^w, or gain^2 / cost."
+    )
+    cost_weight: float = setting(1.0, "The w of the formula nunez.", Span(0, 1))
+    monotonic_cst: Mapping[Any, int] | Sequence[int] | None = setting(
+        None, "COLUMN=1 if the prediction may only rise with it, or COLUMN=-1 if only fall."
+    )
+    forced: Sequence[str] | None = setting(
+        None, "The columns to test at the top of the tree, from the root down."
+    )
 
     def implied_task(self) -> Task | None:
-        if self.criterion is not None and CRITERIA[self.criterion] >= criteria.SQUARED_ERROR:
-            return "regression"
-        return None
-
-    def recipe(self, table: Table) -> Recipe:
-        criterion = self.criterion or ("gini" if table.schema.classes else "squared_error")
-        weight = float(table.weights.sum())
-        return Recipe(
-            criterion=CRITERIA[criterion],
-            tests=TESTS[self.tests],
-            missing=POLICIES[self.missing],
-            ranking=state.BY_RATIO if criterion == "gain_ratio" else state.BY_GAIN,
-            choice_price=float(self.guarded and CRITERIA[criterion] == criteria.ENTROPY),
-            guarded=self.guarded and CRITERIA[criterion] == criteria.ENTROPY,
-            tie=C45_TIE if self.guarded else FLOAT_TIE,
-            max_depth=int(
-                min(state.NO_LIMIT, state.NO_LIMIT if self.max_depth is None else self.max_depth)
-            ),
-            min_split=float(self.min_samples_split),
-            min_leaf=float(self.min_samples_leaf),
-            # A node with less error than the price of a leaf could not pay for any split.
-            min_error=(self.ccp_alpha or 0.0) * weight,
-        )
-
-    def check_for(self, table: Table) -> None:
-        """Refuse settings that contradict each other or the task."""
-        for name, pruning in PRUNER_SETTINGS.items():
-            if getattr(self, name) != getattr(type(self), name) and self.pruning != pruning:
-                raise RulewoodError(f"{name} needs pruning={pruning!r}, not {self.pruning!r}")
-        target = table.schema.target.name
-        if table.schema.classes and self.implied_task() == "regression":
-            raise RulewoodError(
-                f"criterion={self.criterion!r} is for regression, but {target!r} has classes"
-            )
-        if not table.schema.classes and (
-            self.pruning == "error_based" or (self.criterion and self.implied_task() is None)
-        ):
-            raise RulewoodError(
-                f"{self.name} with these settings predicts classes, but {target!r} is a number: "
-                "use the method 'tree' or 'cart', or set task to 'classification'"
-            )
-
-
-PRUNER_SETTINGS = {
-    "ccp_alpha": "cost_complexity",
-    "pruning_folds": "cost_complexity",
-    "one_se": "cost_complexity",
-    "confidence": "error_based",
-    "subtree_raising": "error_based",
-}
+        is_numeric = self.criterion in REGRESSION_CRITERIA or self.min_std is not None
+        return "regression" if is_numeric else None

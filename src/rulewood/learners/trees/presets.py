@@ -48,7 +48,18 @@ class CART(TreeLearner):
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class DefaultTree(CART):
-    """The tree to use when in doubt."""
+class DefaultTree(TreeLearner):
+    """The tree to use when in doubt: binary, small, and with rates that hold on new rows.
+
+    A test's gain is reduced by the bits that it took to choose it, as C4.5 does for thresholds,
+    and then mostly divided by its split information. The tree is pruned by the Brier score, at a
+    price that cross-validation chooses, and each node is drawn toward its parent.
+    """
 
     name: ClassVar[str] = "tree"
+    placement: ClassVar[Placement] = "short"
+    class_criterion: ClassVar[Criterion] = "entropy"
+    wary: ClassVar[bool] = True
+
+    pruning: Pruning = "proper_score"
+    smoothing: float | None = None

@@ -56,6 +56,8 @@ class Recipe(NamedTuple):
     ranking: int = BY_GAIN
     exponent: float = 0.0  # of the cost in BY_NUNEZ, and of the split information in BY_GAIN
     choice_price: float = 0.0  # bits of gain that a test gives up for each bit of choice in it
+    subset_price: float = 0.0  # likewise, for the choice of a subset
+    doubt_below: float = 0.0  # a node that weighs less is split only if the gain covers the price
     novelty: float = 0.0  # the share of its gain that a column gives up if it is new to the path
     guarded: bool = False  # C4.5's guards on thresholds and on columns of many levels
     tie: float = 1e-10  # scores closer than this are equal
@@ -72,7 +74,9 @@ COLUMN = np.dtype(
         ("slot", "i8"),
         ("levels", "i8"),
         ("cost", "f8"),
-        ("direction", "f8"),  # the sign that a rise in the value may give the second statistic
+        ("bits", "f8"),  # of choice that went into making the column
+        ("direction", "f8"),  # 1 if the mean of `watched` may only rise with the value, -1 if fall
+        ("watched", "i8"),  # a place in the statistics
         ("forced", "i8"),  # the depth at which it must be tested, or -1
         ("crowded", "?"),
     ],

@@ -87,7 +87,7 @@ def scan(
     logs: Floats,
     least: float,
     tie: float,
-    direction: float,
+    column: Record,
 ) -> tuple[float, int, float, int]:
     """Move entries from the right side to the left, trying a cut wherever the value changes.
 
@@ -108,10 +108,10 @@ def scan(
             for label in range(len(left)):
                 right[label] = whole[label] - left[label]
             score = two_sided(criterion, left, right, on_left, weight - on_left, logs)
-            if (
-                score < best - tie
-                and direction * (right[1] * on_left - left[1] * (weight - on_left)) >= 0
-            ):
+            rise = right[column.watched] * on_left - left[column.watched] * (weight - on_left)
+            # A cut before the missing values alone has no direction.
+            allowed = column.direction * rise >= 0 or entries[moved] >> RANK_SHIFT == MISSING_RANK
+            if score < best - tie and allowed:
                 best, cut, cut_weight = score, moved, on_left
     return best, cut, cut_weight, tried
 
@@ -180,7 +180,7 @@ def best_threshold(
 ) -> None:
     criterion, learned = recipe.criterion, recipe.missing == LEARNED
     total, unknown, left, right = vectors[TOTAL], vectors[UNKNOWN], vectors[LEFT], vectors[RIGHT]
-    tie, direction = node.tie, column.direction
+    tie = node.tie
     clear(unknown)
     known = len(entries)
     while entries[known - 1] >> RANK_SHIFT == MISSING_RANK:
@@ -204,15 +204,21 @@ def best_threshold(
         if aside:
             before = impurity(criterion, right, weight, logs)
         scanned = entries[: known + sides - 1 - side]
-        if node.unit and criterion <= GINI and cuts * len(total) * DENSE > known and not direction:
+        if (
+            node.unit
+            and criterion <= GINI
+            and cuts * len(total) * DENSE > known
+            and not column.direction
+        ):
             after, cut, on_left, tried = scan_unit(criterion, scanned, vectors, logs, least, tie)
         else:
             after, cut, on_left, tried = scan(
-                criterion, scanned, weighed, target, mean, vectors, logs, least, tie, direction
+                criterion, scanned, weighed, target, mean, vectors, logs, least, tie, column
             )
         if cut == 0:
             continue
-        gain = before - after - recipe.choice_price * node.scale * math.log2(float(tried * sides))
+        bits = math.log2(float(tried * sides)) + column.bits
+        gain = before - after - recipe.choice_price * node.scale * bits
         dropped = recipe.guarded and gain <= tie and column.forced != node.depth
         if dropped or gain <= candidate.gain * node.weight + tie:
             continue

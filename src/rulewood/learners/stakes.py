@@ -1,0 +1,144 @@
+"""Weights, costs and constraints as users give them, by name, checked against a table."""
+
+import math
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from numbers import Real
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from rulewood.errors import RulewoodError, suggest
+from rulewood.tables.schema import Schema
+from rulewood.tables.table import Table
+from rulewood.tables.words import Finder
+
+
+def class_weights(given: Mapping[Any, float] | str | None, table: Table) -> tuple[float, ...]:
+    if not given:
+        return ()
+    classes = table.schema.classes
+    if isinstance(given, str):
+        totals = np.bincount(table.target.astype(np.intp), table.weights, len(classes))
+        fair = totals.sum() / np.count_nonzero(totals)
+        return tuple((fair / np.where(totals > 0, totals, fair)).tolist())
+    weights = [1.0] * len(classes)
+    for label, weight in given.items():
+        place = _class(label, "class_weight", table.schema)
+        weights[place] = _amount(weight, f"class_weight of {label!r}")
+        if not weights[place]:
+            raise RulewoodError(f"class_weight of {label!r} must be above 0: drop its rows instead")
+    return tuple(weights)
+
+
+def error_costs(given: Mapping[Any, Any] | None, schema: Schema) -> tuple[tuple[float, ...], ...]:
+    """From {actual: {predicted: cost}}, or keys that are pairs or read 'actual:predicted'."""
+    if not given:
+        return ()
+    costs = 1 - np.eye(len(schema.classes))
+    for actual, said, cost in _cost_entries(given, schema):
+        places = _class(actual, "costs", schema), _class(said, "costs", schema)
+        costs[places] = _amount(cost, f"the cost of taking {actual!r} for {said!r}")
+    return tuple(map(tuple, costs.tolist()))
+
+
+def _cost_entries(given: Mapping[Any, Any], schema: Schema) -> Iterator[tuple[Any, Any, Any]]:
+    for key, value in given.items():
+        if isinstance(value, Mapping):
+            yield from ((key, said, cost) for said, cost in value.items())
+        elif isinstance(key, tuple) and len(key) == 2:
+            yield *key, value
+        elif isinstance(key, str) and ":" in key:
+            # A label may hold a colon itself, so the cut is where a known label ends.
+            cuts = [at for at, letter in enumerate(key) if letter == ":"]
+            known = (at for at in cuts if Finder(schema.classes).find(key[:at]) is not None)
+            cut = next(known, cuts[0])
+            yield key[:cut], key[cut + 1 :], value
+        else:
+            raise RulewoodError(f"costs: {key!r} must name an actual and a predicted class")
+
+
+def column_costs(given: Any, schema: Schema) -> tuple[float, ...]:
+    """A column that is not named costs nothing."""
+    if not given:
+        return ()
+    costs = [0.0] * len(schema.columns)
+    for name, cost in (given if isinstance(given, Mapping) else _read_costs(given)).items():
+        if (place := _column(name, "test_costs", schema, needed=False)) is not None:
+            costs[place] = _amount(cost, f"test_costs of {name!r}")
+    return tuple(costs)
+
+
+def _read_costs(path: str | os.PathLike[str]) -> dict[str, float]:
+    try:
+        lines = Path(path).read_text("utf-8-sig").splitlines()
+    except (OSError, UnicodeError) as error:
+        raise RulewoodError(f"{path}: cannot read: {getattr(error, 'strerror', error)}") from error
+    costs = {}
+    for number, line in enumerate(lines, 1):
+        if line.strip():
+            name, _, cost = line.rpartition(":")
+            try:
+                costs[name.strip()] = float(cost.strip().removesuffix("."))
+            except ValueError:
+                raise RulewoodError(f"{path}: line {number} is not like 'column: 1.5'") from None
+    return costs
+
+
+def directions(given: Mapping[Any, int] | Sequence[int] | None, table: Table) -> tuple[int, ...]:
+    if given is None:
+        return ()
+    schema = table.schema
+    if not isinstance(given, Mapping):
+        if len(given) != len(schema.inputs):
+            raise RulewoodError(
+                f"monotonic_cst has {len(given)} entries for {len(schema.inputs)} columns"
+            )
+        given = {name: sign for name, sign in zip(schema.inputs, given, strict=True) if sign}
+    if schema.classes and (schema.positive is None or len(np.unique(table.target)) > 2):
+        raise RulewoodError("monotonic_cst needs a numeric target or two classes")
+    signs = [0] * len(schema.columns)
+    for name, sign in given.items():
+        place = _column(name, "monotonic_cst", schema)
+        assert place is not None
+        if sign not in (-1, 0, 1):
+            raise RulewoodError(f"monotonic_cst of {name!r} must be 1, -1 or 0, not {sign!r}")
+        if sign and not schema.columns[place].has_order:
+            raise RulewoodError(f"monotonic_cst: {name!r} has no order; types can give it one")
+        signs[place] = int(sign)
+    return tuple(signs)
+
+
+def forced_columns(given: Sequence[str] | None, schema: Schema) -> tuple[int, ...]:
+    names = [given] if isinstance(given, str) else given or ()
+    places = tuple(_column(name, "forced", schema) or 0 for name in names)
+    if len(set(places)) < len(places):
+        raise RulewoodError("forced names a column twice")
+    return places
+
+
+def _class(label: Any, setting: str, schema: Schema) -> int:
+    if (place := Finder(schema.classes).find(label)) is None:
+        hint = suggest(str(label), map(str, schema.classes))
+        raise RulewoodError(f"{setting}: {schema.target.name!r} has no class {label!r}; {hint}")
+    return place
+
+
+def _column(name: Any, setting: str, schema: Schema, needed: bool = True) -> int | None:
+    if (found := Finder(schema.inputs).find(name)) is None:
+        raise RulewoodError(
+            f"{setting}: there is no column {name!r}; {suggest(str(name), schema.inputs)}"
+        )
+    for place, column in enumerate(schema.columns):
+        if column.name == schema.inputs[found]:
+            return place
+    if needed:
+        raise RulewoodError(f"{setting}: the column {name!r} is ignored or set aside")
+    return None
+
+
+def _amount(value: Any, what: str) -> float:
+    if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
+        raise RulewoodError(f"{what} must be a number of at least 0, not {value!r}")
+    return float(value)

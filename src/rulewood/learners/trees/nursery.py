@@ -1,0 +1,54 @@
+"""One table, sorted once, from which any number of unpruned trees are grown."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from rulewood.arrays import Floats, Ints
+from rulewood.learners.trees.cuts import place_thresholds
+from rulewood.learners.trees.grower import grow
+from rulewood.learners.trees.options import TreeOptions
+from rulewood.learners.trees.outputs import build, emphasised
+from rulewood.learners.trees.planning import recipe_for, steer
+from rulewood.learners.trees.sorting import sort_table
+from rulewood.models.tree import Tree
+from rulewood.models.tuning import Tuning
+from rulewood.tables.table import Table
+from rulewood.threads import Crew
+
+
+class Nursery:
+    def __init__(self, options: TreeOptions, table: Table, tuning: Tuning) -> None:
+        self.options, self.table, self.tuning = options, table, tuning
+        self.emphasis = None
+        if tuning.class_weight or tuning.costs:
+            classes = len(table.schema.classes)
+            totals = np.bincount(table.target.astype(np.intp), table.weights, classes)
+            self.emphasis = tuning.emphasis(totals.astype(np.float64))
+        weighted = replace(table, weights=emphasised(table, self.emphasis))
+        self.recipe = recipe_for(options, weighted)
+        with Crew(options.n_jobs) as crew:
+            self.data = sort_table(weighted, crew, options.guarded)
+        steer(self.data.source.columns, tuning, table)
+
+    def grow(self, rows: Ints | None = None, min_error: float = 0.0) -> Tree:
+        """A tree from these rows. One from all of them uses the nursery up, and frees its memory.
+
+        A node with no more training error than `min_error` is not split.
+        """
+        data, options = self.data, self.options
+        weights: Floats | None = None
+        if rows is None:
+            del self.data
+        else:
+            weights = np.zeros(len(self.table))
+            weights[rows] = data.table.weights[rows]
+        recipe = self.recipe._replace(min_error=float(min_error))
+        with Crew(options.n_jobs) as crew:
+            grown = grow(data, recipe, crew, weights, options.max_leaf_nodes)
+        del data
+        place_thresholds(
+            grown, self.table, self.table.weights if weights is None else weights, options.placement
+        )
+        stats = grown.stats if self.emphasis is None else grown.stats / self.emphasis
+        return build(self.table.schema, options.name, grown.nodes, grown.sets, stats, self.tuning)

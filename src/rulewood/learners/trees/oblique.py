@@ -1,0 +1,152 @@
+"""Oblique trees: a test may weigh a few numeric columns against one threshold.
+
+OC1 (Murthy, Kasif and Salzberg 1994) searches for each test at random. We take a short linear
+discriminant of a node's rows instead, as Gama's Ltree (1997) does, and offer it to the one grower
+as a further column, which pays for each of its terms. A few rounds of growing and offering reach
+from the root down. A sum is thus used only where it beats the best test of one column.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+
+from rulewood.arrays import Flags, Floats, Ints
+from rulewood.errors import RulewoodError
+from rulewood.learners.trees.nursery import Nursery
+from rulewood.learners.trees.options import TreeOptions
+from rulewood.learners.trees.presets import DefaultTree
+from rulewood.learners.trees.selection import moments, select, significant
+from rulewood.models.nodes import LINEAR, MAX_TERMS, THRESHOLD, padded_sums
+from rulewood.models.tree import Tree
+from rulewood.models.tuning import Tuning
+from rulewood.settings import Span, setting
+from rulewood.tables.schema import Column
+from rulewood.tables.table import Table
+
+Sum: TypeAlias = tuple[tuple[float, int], ...]
+
+ROUNDS = 3
+NODES_A_ROUND = 8
+FEWEST_ROWS = 10
+# Sums are drawn from this many of a node's columns, those that part its two classes best alone.
+MAX_COLUMNS = 40
+TERM_PRICE = 4.0
+BITS_A_TERM = 2.0  # for its coefficient, beside those that name its column
+COEFFICIENT_DIGITS = 2
+
+
+class SumNursery(Nursery):
+    def __init__(self, options: TreeOptions, table: Table, tuning: Tuning) -> None:
+        assert isinstance(options, Oblique)
+        self.options, self.table, self.tuning = options, table, tuning
+        self.most = options.max_terms
+        # A sum has no one direction, so a constrained column stays out of it.
+        signs = tuning.monotonic or (0,) * len(table.values)
+        kinds = zip(table.schema.columns, signs, strict=True)
+        self.numbers = np.flatnonzero(
+            [column.kind == "number" and not sign for column, sign in kinds]
+        )
+
+    def grow(self, rows: Ints | None = None, min_error: float = 0.0) -> Tree:
+        table = self.table if rows is None else self.table.take(rows)
+        sums: list[Sum] = []
+        for depth in range(ROUNDS if len(self.numbers) > 1 else 0):
+            # Each round looks twice as deep as the last.
+            top = self._grow_with(
+                table, sums, replace(self.options, max_depth=2**depth - 1 + depth), 0
+            )
+            sums += [
+                found for found in dict.fromkeys(self._offers(top, table)) if found not in sums
+            ]
+        return self._grow_with(table, sums, self.options, min_error)
+
+    def _grow_with(
+        self, table: Table, sums: list[Sum], options: TreeOptions, min_error: float
+    ) -> Tree:
+        schema, width = table.schema, len(table.values)
+        with np.errstate(invalid="ignore", over="ignore"):
+            derived = [
+                sum((by * table.values[at] for by, at in terms), np.zeros(len(table)))
+                for terms in sums
+            ]
+        wider = replace(schema, columns=schema.columns + (Column("", "number"),) * len(sums))
+        signs = self.tuning.monotonic and self.tuning.monotonic + (0,) * len(sums)
+        values = np.vstack([table.values, *derived])
+        nursery = Nursery(
+            options,
+            replace(table, schema=wider, values=values),
+            replace(self.tuning, monotonic=signs),
+        )
+        each_term = math.log2(max(len(self.numbers), 1)) / 2 + BITS_A_TERM
+        nursery.data.source.columns["bits"][width:] = [
+            (len(terms) - 1) * each_term for terms in sums
+        ]
+        tree = nursery.grow(min_error=min_error)
+        nodes, padded = tree.nodes.copy(), padded_sums(sums)
+        summed = (nodes["test"] == THRESHOLD) & (nodes["column"] >= width)
+        nodes["test"][summed], nodes["word"][summed] = LINEAR, nodes["column"][summed] - width
+        nodes["column"][summed] = padded["column"][nodes["word"][summed], 0]
+        return replace(tree, schema=schema, nodes=nodes, sums=padded, tuning=self.tuning)
+
+    def _offers(self, tree: Tree, table: Table) -> list[Sum]:
+        """A sum for each of the nodes with most errors, for its two commonest classes."""
+        errors = tree.rows - tree.stats.max(axis=1)
+        at = tree.stops(table.cells)
+        offers = []
+        for node in np.argsort(-errors, kind="stable")[:NODES_A_ROUND]:
+            below = np.arange(len(errors)) == node
+            for later in range(node + 1, len(below)):
+                below[later] = below[tree.parents[later]]
+            if errors[node] > 0 and len(rows := np.flatnonzero(below[at])) >= FEWEST_ROWS:
+                values, target = table.values[self.numbers[:, None], rows], table.target[rows]
+                first, second = np.argsort(-tree.stats[node], kind="stable")[:2]
+                pair = (target == first) | (target == second)
+                offers.append(
+                    self._discriminant(
+                        values[:, pair], target[pair] == first, table.weights[rows[pair]]
+                    )
+                )
+                if not pair.all():
+                    offers.append(self._discriminant(values, target == first, table.weights[rows]))
+        return [offer for offer in offers if len(offer) > 1]
+
+    def _discriminant(self, values: Floats, hits: Flags, weights: Floats) -> Sum:
+        """Least squares on a class's indicator gives the direction of Fisher's discriminant."""
+        known = np.isfinite(values)
+        with np.errstate(all="ignore"):
+            means = np.where(known, values, 0) @ weights / (known @ weights)
+            values = np.where(known, values - means[:, None], 0)
+            spreads = np.sqrt(values**2 @ weights / weights.sum())
+        usable = np.flatnonzero((spreads > 1e-12 * abs(means)) & np.isfinite(spreads))
+        values = values[usable] / spreads[usable, None]
+        best = np.sort(np.argsort(-abs(values @ (weights * hits)), kind="stable")[:MAX_COLUMNS])
+        slopes = select(
+            moments(values[best], hits.astype(np.float64), weights)[None], self.most, TERM_PRICE
+        )[0, 1:]
+        order = np.argsort(-abs(slopes), kind="stable")[: np.count_nonzero(slopes)]
+        columns = usable[best[order]]
+        slopes = slopes[order] / spreads[columns]
+        slopes = significant(slopes / slopes[:1], COEFFICIENT_DIGITS)
+        return tuple(zip(slopes.tolist(), self.numbers[columns].tolist(), strict=True))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Oblique(DefaultTree):
+    """The default tree, whose tests may also be short weighted sums of numeric columns."""
+
+    name: ClassVar[str] = "oblique"
+    nursery: ClassVar[type[Nursery]] = SumNursery
+
+    max_terms: int = setting(4, "Oblique: the most columns in one test.", Span(2, MAX_TERMS))
+
+    def learn(self, table: Table) -> Tree:
+        if not table.schema.classes:
+            raise RulewoodError(
+                f"oblique predicts classes, but {table.schema.target.name!r} is a number: "
+                "use the method 'model-tree', or set task to 'classification'"
+            )
+        if self.test_costs or self.trials:
+            raise RulewoodError("oblique takes neither test_costs nor trials")
+        return super().learn(table)

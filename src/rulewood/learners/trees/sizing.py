@@ -1,0 +1,79 @@
+"""Choosing a leaf's price, and the smoothing, by how the folds' trees fare on held-out rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rulewood.arrays import Floats
+from rulewood.learners.trees.cost_complexity import HIGHEST, Curve
+from rulewood.learners.trees.losses import node_losses
+from rulewood.learners.trees.outputs import smoothed
+from rulewood.models.tree import Tree
+
+# Prices are tried a quarter of an octave apart, down to this many octaves below the highest.
+STEPS_PER_OCTAVE = 4
+OCTAVES = 48
+# A held-out loss is noisy, so each price's is averaged with its neighbours'.
+NEIGHBOURS = np.array([1, 2, 3, 4, 3, 2, 1]) / 16
+# Reading a tree is charged the fourth root of its leaves, so that each doubling must earn more than
+# the last. At 100 leaves, a doubling must save about 1.7% of the loss that is at stake.
+READING_PRICE = 0.028
+READING_POWER = 0.25
+SMOOTHINGS = 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0
+
+
+@dataclass(frozen=True)
+class Rehearsal:
+    """A fold's unpruned tree, the price at which each node is cut, and how its test rows fare."""
+
+    tree: Tree
+    prices: Floats
+    losses: Floats
+    stats: Floats
+
+
+def least_loss_price(steps: Floats, rehearsals: Sequence[Rehearsal], one_se: bool) -> float:
+    """The highest price whose held-out loss is the least, or within a standard error of it."""
+    losses = _losses(steps, rehearsals)
+    total = losses.sum(axis=0)
+    best = int(total.argmin())
+    margin = 1e-9 * abs(total).max()
+    if one_se and len(rehearsals) > 1:
+        margin += losses[:, best].std(ddof=1) * np.sqrt(len(rehearsals))
+    return float(steps[np.flatnonzero(total <= total[best] + margin)[-1]])
+
+
+def readable_price(rehearsals: Sequence[Rehearsal], reading_price: float) -> float:
+    """The price that best balances the held-out loss against the leaves to be read."""
+    prices = np.concatenate([rehearsal.prices for rehearsal in rehearsals])
+    if not len(prices := prices[(prices > 0) & (prices < np.inf)]):
+        return HIGHEST
+    octaves = min(np.log2(prices.max() / prices.min()) + 2, OCTAVES)
+    steps = 2 * prices.max() * 2 ** -np.arange(0, octaves, 1 / STEPS_PER_OCTAVE)
+    total = _losses(steps, rehearsals).sum(axis=0)
+    total = np.convolve(np.pad(total, len(NEIGHBOURS) // 2, "edge"), NEIGHBOURS, "valid")
+    curves = (Curve.of(it.tree, it.prices, np.ones(len(it.prices))) for it in rehearsals)
+    leaves = np.mean([curve.at(steps) for curve in curves], axis=0)
+    # Between the loss that is left and the loss that is saved: small where either is, so that
+    # neither a clean concept nor a faint signal is pruned for the sake of brevity.
+    stake = np.sqrt(max(total.min(), 0)) * np.sqrt(max(total[0] - total.min(), 0))
+    charged = total + reading_price * stake * leaves**READING_POWER
+    return float(steps[np.argmax(charged <= charged.min() + 1e-12 * total[0])])
+
+
+def best_smoothing(rehearsals: Sequence[Rehearsal], price: float) -> float:
+    """The smoothing with which the folds' pruned trees have the least held-out log loss."""
+    totals = np.zeros(len(SMOOTHINGS))
+    for rehearsal in rehearsals:
+        tree, order = rehearsal.tree.cut_with_order(rehearsal.prices <= price)
+        stats = rehearsal.stats.take(order, axis=0)
+        for index, smoothing in enumerate(SMOOTHINGS):
+            totals[index] += (
+                node_losses(smoothed(tree, smoothing), stats, "log_loss") @ tree.is_leaf
+            )
+    return SMOOTHINGS[int(totals.argmin())]
+
+
+def _losses(steps: Floats, rehearsals: Sequence[Rehearsal]) -> Floats:
+    return np.array([Curve.of(it.tree, it.prices, it.losses).at(steps) for it in rehearsals])
