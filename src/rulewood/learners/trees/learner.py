@@ -15,7 +15,7 @@ from rulewood.learners.trees import planning, sizing
 from rulewood.learners.trees.cost_complexity import leaf_prices, prune_at, steps_of
 from rulewood.learners.trees.error_based import charges, prune_by_error
 from rulewood.learners.trees.imputing import imputed
-from rulewood.learners.trees.losses import Loss, losses_on, node_losses, recount
+from rulewood.learners.trees.losses import Loss, losses_on, proper_score, pruning_losses, recount
 from rulewood.learners.trees.nursery import Nursery
 from rulewood.learners.trees.options import TreeOptions
 from rulewood.learners.trees.outputs import rebuilt, shortened, smoothed
@@ -101,9 +101,7 @@ class TreeLearner(TreeOptions):
             tree = nursery.grow()
             return prune_at(tree, self._prices(tree, table), 0)
         # A user who sets the most leaves has already said how much is worth reading.
-        price = sizing.readable_price(
-            rehearsals, 0 if self.max_leaf_nodes else sizing.READING_PRICE
-        )
+        price = sizing.readable_price(rehearsals, brevity=self.max_leaf_nodes is None)
         tree = self._grow_to_pay(nursery, price)
         tree = prune_at(tree, self._prices(tree, table), price)
         if self.smoothing is None and not tree.features:
@@ -136,23 +134,25 @@ class TreeLearner(TreeOptions):
         tree = prune_by_reduced_error(tree, losses_on(tree, table, fold.test, "errors"))
         return _with_all_rows(tree, table)
 
-    @property
-    def _loss(self) -> Loss:
-        return "brier" if self.pruning == "proper_score" else "errors"
+    def _loss(self, table: Table) -> Loss:
+        if self.pruning != "proper_score" or not table.schema.classes:
+            return "errors"
+        return proper_score(np.bincount(table.target.astype(np.intp), table.weights))
 
     def _grow_to_pay(self, nursery: Nursery, price: float) -> Tree:
         """Grow, but not below a node whose whole loss is less than the price of one more leaf."""
         tuning = nursery.tuning
         if tuning.costs or tuning.forced or any(tuning.monotonic):
             return nursery.grow()
-        twice = self._loss == "brier" and nursery.table.schema.classes
-        return nursery.grow(min_error=price / 2 if twice else price)
+        # With the Brier score, a node loses under twice its errors; log loss has no such bound.
+        share = {"errors": 1, "brier": 0.5, "log_loss": 0}[self._loss(nursery.table)]
+        return nursery.grow(min_error=price * share)
 
     def _prices(self, tree: Tree, table: Table, rows: Ints | None = None) -> Floats:
         if tree.features:
             rows = np.arange(len(table)) if rows is None else rows
-            return leaf_prices(tree, losses_on(tree, table, rows, self._loss))
-        return leaf_prices(tree, node_losses(tree, tree.stats, self._loss))
+            return leaf_prices(tree, losses_on(tree, table, rows, self._loss(table)))
+        return leaf_prices(tree, pruning_losses(tree, tree.stats, self._loss(table)))
 
     def _rehearse(self, nursery: Nursery, folds: list[Fold]) -> list[Rehearsal]:
         table = nursery.table
@@ -161,8 +161,10 @@ class TreeLearner(TreeOptions):
             tree = nursery.grow(fold.train)
             prices, stats = self._prices(tree, table, fold.train), recount(tree, table, fold.test)
             if tree.features:
-                return Rehearsal(tree, prices, losses_on(tree, table, fold.test, self._loss), stats)
-            return Rehearsal(tree, prices, node_losses(tree, stats, self._loss), stats)
+                return Rehearsal(
+                    tree, prices, losses_on(tree, table, fold.test, self._loss(table)), stats
+                )
+            return Rehearsal(tree, prices, pruning_losses(tree, stats, self._loss(table)), stats)
 
         return each("choosing the size", rehearse, folds, table.values.size, self.n_jobs)
 

@@ -1,8 +1,9 @@
 """What each node of a tree would lose as a leaf, and the cut that is cheapest by such losses."""
 
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulewood.arrays import Flags, Floats, Ints, Records
 from rulewood.jit import kernel
@@ -14,6 +15,16 @@ from rulewood.tables.table import Table
 Loss: TypeAlias = Literal["errors", "brier", "log_loss"]
 
 LEAST_PROBABILITY = 1e-12
+DOMINANT_SHARE = 0.85
+BLEND_SCALE = 1.6  # keeps a score with the errors near the size of the score alone
+
+
+def proper_score(totals: NDArray[Any]) -> Loss:
+    """The score to prune by, given each class's weight.
+
+    The Brier score forgives a small leaf's overconfidence, but it can hardly tell 1% from 5%.
+    """
+    return "log_loss" if totals.max() > DOMINANT_SHARE * totals.sum() else "brier"
 
 
 def node_losses(tree: Tree, stats: Floats, loss: Loss) -> Floats:
@@ -36,10 +47,20 @@ def node_losses(tree: Tree, stats: Floats, loss: Loss) -> Floats:
     return np.asarray(rows_of(tree.schema, stats) * (1 + _dot(said, said)) - 2 * _dot(stats, said))
 
 
+def pruning_losses(tree: Tree, stats: Floats, loss: Loss) -> Floats:
+    """A proper score is counted with the errors, which leaves it proper, but favours a split that
+    changes the class over one that moves the rate as far.
+    """
+    losses = node_losses(tree, stats, loss)
+    if loss == "errors" or not tree.classes:
+        return losses
+    return (losses + node_losses(tree, stats, "errors")) / BLEND_SCALE
+
+
 def losses_on(tree: Tree, table: Table, rows: Ints, loss: Loss) -> Floats:
-    """`node_losses` for some rows of a table."""
+    """`pruning_losses` for some rows of a table."""
     if not tree.features:
-        return node_losses(tree, recount(tree, table, rows), loss)
+        return pruning_losses(tree, recount(tree, table, rows), loss)
     losses, at = np.zeros(len(tree.nodes)), tree.stops(table.cells)[rows]
     while len(rows):
         said = apply_formulas(tree.features, tree.outputs, at, table.cells, rows)

@@ -36,6 +36,8 @@ THRESHOLD_PRICE = 1.0
 SUBSET_PRICE = 1.5
 # What is left is divided by the split information to this power: most of the way to gain ratio.
 RATIO_EXPONENT = 0.75
+# On this many rows, a small branch is seldom chance, and the power is 1.
+FULL_RATIO_ROWS = 5_000
 NOVELTY = 0.02
 # A node with this share of the rows is split even at a loss, since the gain may lie a level below.
 HOPEFUL_SHARE = 0.1
@@ -138,7 +140,7 @@ def recipe_for(options: TreeOptions, table: Table) -> Recipe:
         recipe = recipe._replace(
             choice_price=THRESHOLD_PRICE,
             subset_price=SUBSET_PRICE,
-            exponent=RATIO_EXPONENT * by_ratio,
+            exponent=by_ratio * (RATIO_EXPONENT if weight < FULL_RATIO_ROWS else 1.0),
             novelty=NOVELTY,
             doubt_below=HOPEFUL_SHARE * weight * (options.pruning != "none"),
         )

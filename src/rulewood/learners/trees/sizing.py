@@ -17,9 +17,15 @@ OCTAVES = 48
 # A held-out loss is noisy, so each price's is averaged with its neighbours'.
 NEIGHBOURS = np.array([1, 2, 3, 4, 3, 2, 1]) / 16
 # Reading a tree is charged the fourth root of its leaves, so that each doubling must earn more than
-# the last. At 100 leaves, a doubling must save about 1.7% of the loss that is at stake.
-READING_PRICE = 0.028
+# the last. At 100 leaves, a doubling must save about 2.5% of the loss that is at stake.
+READING_PRICE = 0.042
 READING_POWER = 0.25
+# Squared error falls for many more leaves than errors of class do, so its reader is charged more.
+REGRESSION_FACTOR = 2.5
+# On a few hundred noisy rows the folds often choose too high a price. Each octave above the usual
+# one, at which a split of two even classes has a chi-square of 6, must save this much more loss.
+USUAL_PRICE = 3.0
+DOUBT = 4.0
 SMOOTHINGS = 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0
 
 
@@ -44,8 +50,8 @@ def least_loss_price(steps: Floats, rehearsals: Sequence[Rehearsal], one_se: boo
     return float(steps[np.flatnonzero(total <= total[best] + margin)[-1]])
 
 
-def readable_price(rehearsals: Sequence[Rehearsal], reading_price: float) -> float:
-    """The price that best balances the held-out loss against the leaves to be read."""
+def readable_price(rehearsals: Sequence[Rehearsal], brevity: bool) -> float:
+    """The price that best balances the held-out loss against, with `brevity`, the leaves."""
     prices = np.concatenate([rehearsal.prices for rehearsal in rehearsals])
     if not len(prices := prices[(prices > 0) & (prices < np.inf)]):
         return HIGHEST
@@ -58,7 +64,12 @@ def readable_price(rehearsals: Sequence[Rehearsal], reading_price: float) -> flo
     # Between the loss that is left and the loss that is saved: small where either is, so that
     # neither a clean concept nor a faint signal is pruned for the sake of brevity.
     stake = np.sqrt(max(total.min(), 0)) * np.sqrt(max(total[0] - total.min(), 0))
-    charged = total + reading_price * stake * leaves**READING_POWER
+    reading = brevity * READING_PRICE * stake * leaves**READING_POWER
+    if rehearsals[0].tree.classes:
+        excess = np.log2(np.maximum(steps / USUAL_PRICE, 1))
+        charged = total + reading + DOUBT * np.minimum(excess, excess**2)
+    else:
+        charged = total + REGRESSION_FACTOR * reading
     return float(steps[np.argmax(charged <= charged.min() + 1e-12 * total[0])])
 
 
