@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from rulewood.models.conditions import Interval, IsMissing
+from rulewood.models.conditions import Interval, IsMissing, Linear
 
 
 def random_table(seed, rows=60, classes=2, gaps=0.0, levels=(2, 4, 6), values=(4, 12, 1000)):
@@ -28,6 +28,14 @@ def random_table(seed, rows=60, classes=2, gaps=0.0, levels=(2, 4, 6), values=(4
 
 
 def share_taken(condition, row):
+    if isinstance(condition, Linear):
+        values = [row[column.name] for _, column in condition.terms]
+        if None in values:
+            return condition.missing
+        total = 0.0
+        for (by, _), value in zip(condition.terms, values, strict=True):
+            total += by * value
+        return int(condition.low < total <= condition.high)
     value = row[condition.column.name]
     levels = condition.column.levels
     if value is None or (levels and value not in levels):

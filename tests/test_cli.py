@@ -135,6 +135,49 @@ def test_a_long_tree_is_cut_with_the_way_to_all_of_it(command):
     assert command("learn long.csv --method id3 --cv 0 --full")[0] == whole
 
 
+def test_weights_costs_and_constraints_by_name(command):
+    line = "--class-weight no=2 --costs no:yes=3 --test-costs windy=4 --monotonic-cst humidity=1"
+    out, _ = command(f"learn weather.csv --method c45 --cv 0 {line} --forced windy")
+    settings = {
+        "class_weight": {"no": 2},
+        "costs": {"no": {"yes": 3}},
+        "test_costs": {"windy": 4},
+        "monotonic_cst": {"humidity": 1},
+    }
+    assert out == f"{rw.learn('weather.csv', method='c45', forced=['windy'], **settings)}\n"
+    assert "Class weights" in command("learn weather.csv --class-weight balanced")[0]
+
+
+def test_segments_top_and_prune(command):
+    frame = random_table(0, 1000)
+    frame[:700].write_csv("old.csv")
+    frame[700:].write_csv("new.csv")
+    learned = command("learn old.csv --test new.csv --segments -o m.json")[0]
+    assert learned.endswith(command("segments m.json new.csv")[0]) and "Capture" in learned
+    tree = rw.load("m.json")
+    assert (
+        json.loads(command("segments m.json new.csv --json")[0])
+        == rw.segments(tree, "new.csv").to_dicts()
+    )
+    out, err = command("learn old.csv --segments")
+    assert "from 490 rows" in out and "on 210 rows" in out and "held out" in err
+    out, err = command("predict m.json new.csv --top 0.1 --keep x2")
+    picked = list(csv.DictReader(io.StringIO(out)))
+    assert [int(row["row"]) - 1 for row in picked] == rw.top_rows(tree, "new.csv", 0.1).tolist()
+    assert all(float(row["x2"]) == frame["x2"][699 + int(row["row"])] for row in picked)
+    assert "picked 30 of 300" in err
+    assert (
+        command("prune m.json --max-leaf-nodes 3 -o small.json")[0]
+        == f"{rw.prune(tree, max_leaf_nodes=3)}\n"
+    )
+    assert rw.load("small.json").size == 3
+    assert command("prune m.json new.csv --curve")[0].split()[:3] == [
+        "leaves",
+        "ccp_alpha",
+        "accuracy",
+    ]
+
+
 def test_a_large_table_gets_a_hold_out(command):
     random_table(0, 60_000).write_parquet("large.parquet")
     assert "hold-out, scored on 12,000 rows" in command("learn large.parquet --method c45")[0]
@@ -155,6 +198,7 @@ def test_a_large_table_gets_a_hold_out(command):
         ("learn weather.csv -o weather.csv", "also an input"),
         ("learn weather.csv -o no/m.json", "no/m.json"),
         ("learn weather.csv --test absent.csv", "absent.csv"),
+        ("learn weather.csv --costs no:yes", "NAME=NUMBER"),
         ("learn ragged.csv", "line 3"),
         ("learn header.csv", "no rows"),
         ("show weather.csv", "not a Rulewood model"),
@@ -169,7 +213,9 @@ def test_bad_input_gets_one_line(command, line, cause):
     assert out == "" and len(problems) == 1 and cause in problems[0]
 
 
-@pytest.mark.parametrize("name", ["inspect", "learn", "predict", "show", "evaluate"])
+@pytest.mark.parametrize(
+    "name", ["inspect", "learn", "predict", "show", "evaluate", "segments", "prune"]
+)
 def test_help_has_an_example(command, name):
     assert f"Example: rulewood {name}" in command(f"{name} --help")[0]
 

@@ -1,7 +1,10 @@
+import functools
 import json
 import os
 
+import msgspec
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -10,6 +13,7 @@ from textbook import WEATHER_NUMERIC
 
 import rulewood as rw
 from rulewood.atomic import replacing
+from rulewood.models.storage import stored
 
 FRAME = random_table(0, 150, 3, 0.2, levels=(3, 70))
 
@@ -89,6 +93,26 @@ def test_other_files_are_refused(content, path):
         rw.load(path)
 
 
+@functools.cache
+def small_model(method):
+    frame = FRAME.drop("x4")
+    if method in ("oblique", "model-tree"):
+        total = pl.col("x0").fill_null(0) * 300 + pl.col("x2").fill_null(0)
+        frame = frame.with_columns(
+            y=total > 0
+            if method == "oblique"
+            else total + (pl.col("x3") == "v1").fill_null(False) * 50
+        )
+    tuned = (
+        {"costs": {"c000:c001": 2}, "test_costs": {"x0": 1}, "forced": ["x0"]}
+        if method == "c45"
+        else {}
+    )
+    return msgspec.json.encode(
+        stored(rw.learn(frame, method=method, pruning="none", max_depth=2, **tuned))
+    )
+
+
 def places(value):
     keys = (
         range(len(value)) if isinstance(value, list) else value if isinstance(value, dict) else ()
@@ -98,9 +122,9 @@ def places(value):
         yield from places(value[key])
 
 
-@settings(max_examples=300, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=600, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
-    st.sampled_from(["c45", "cart"]),
+    st.sampled_from(["c45", "cart", "oblique", "model-tree"]),
     st.integers(0, 10**6),
     st.sampled_from(
         [
@@ -125,14 +149,15 @@ def places(value):
     ),
 )
 def test_any_edit_is_refused_or_harmless(path, method, place, value):
-    rw.save(rw.learn(FRAME[:60].drop("x4"), method=method, pruning="none", max_depth=3), path)
-    document = json.loads(path.read_text())
+    document = json.loads(small_model(method))
     holder, key = (found := list(places(document)))[place * 7919 % len(found)]
     holder[key] = value
     path.write_text(json.dumps(document))
     try:
         model = rw.load(path)
-        chances = model.predict_proba(FRAME)
+        chances = (
+            model.predict_proba(FRAME) if model.classes else np.ones((len(model.predict(FRAME)), 1))
+        )
     except rw.RulewoodError:
         return
     assert str(model) and np.allclose(chances.sum(axis=1), 1)

@@ -13,6 +13,8 @@ from rulewood.errors import RulewoodError
 
 if TYPE_CHECKING:
     from rulewood.assessment import Evaluation, cross_validate, evaluate
+    from rulewood.assessment.curves import pruning_curve
+    from rulewood.assessment.segments import segments, top_rows
     from rulewood.estimators import (
         C45Classifier,
         CARTClassifier,
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
         TreeRegressor,
     )
     from rulewood.learners import learn
+    from rulewood.learners.trees.afterwards import prune
     from rulewood.models.base import Model
     from rulewood.models.storage import load, save
     from rulewood.models.tree import Tree
@@ -46,8 +49,12 @@ __all__ = [
     "evaluate",
     "learn",
     "load",
+    "prune",
+    "pruning_curve",
     "read",
     "save",
+    "segments",
+    "top_rows",
 ]
 
 # Each name is imported when first used, since scikit-learn alone takes over a second to load.
@@ -55,7 +62,11 @@ _HOMES = {
     "Evaluation": "assessment",
     "cross_validate": "assessment",
     "evaluate": "assessment",
+    "pruning_curve": "assessment.curves",
+    "segments": "assessment.segments",
+    "top_rows": "assessment.segments",
     "learn": "learners",
+    "prune": "learners.trees.afterwards",
     "Model": "models.base",
     "load": "models.storage",
     "save": "models.storage",

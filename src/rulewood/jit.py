@@ -6,6 +6,7 @@ Kernels check no bounds either, so whatever enters one has been validated first.
 """
 
 from collections.abc import Callable
+from functools import wraps
 from typing import Any, TypeVar, cast
 
 import numba
@@ -27,9 +28,24 @@ _OPTIONS = {
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the result on disk where that is possible."""
     try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
+        compiled = numba.njit(cache=True, **_OPTIONS)(function)
     except RuntimeError:  # Neither the installation nor the user's cache folder can be written.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+        compiled = numba.njit(**_OPTIONS)(function)
+
+    @wraps(function)
+    def call(*arguments: Any) -> Any:
+        return compiled(*arguments) if compiled.overloads else _first_call(compiled, arguments)
+
+    return cast(Function, call)
+
+
+def _first_call(compiled: Callable[..., Any], arguments: tuple[Any, ...]) -> Any:
+    return compiled(*arguments)
+
+
+# CPython maps and unmaps a block of its stack whenever calls cross the block's end, and Numba's
+# compiler can hover there for a third of its time. A large frame gets a block with room for it all.
+_first_call.__code__ = _first_call.__code__.replace(co_stacksize=2**16)
 
 
 def inner(function: Function) -> Function:

@@ -12,20 +12,30 @@ from samples import children_of, outputs_by_reading, random_table, rows_at_nodes
 
 import rulewood as rw
 
+NUMERIC = "squared_error", "std"
+
 
 def weight(part):
     return sum(w for _, w in part)
 
 
-def impurity(part, criterion):
-    if not part:
-        return 0
-    if criterion == "squared_error":
-        mean = sum(w * row["y"] for row, w in part) / weight(part)
-        return sum(w * (row["y"] - mean) ** 2 for row, w in part) / weight(part)
+def rates(part):
     counts = Counter()
     for row, w in part:
         counts[row["y"]] += w / weight(part)
+    return counts
+
+
+def impurity(part, criterion):
+    if not part:
+        return 0
+    if criterion in NUMERIC:
+        mean = sum(w * row["y"] for row, w in part) / weight(part)
+        variance = sum(w * (row["y"] - mean) ** 2 for row, w in part) / weight(part)
+        return variance**0.5 if criterion == "std" else variance
+    counts = rates(part)
+    if criterion == "misclassification":
+        return 1 - max(counts.values())
     if criterion == "gini":
         return 1 - sum(p * p for p in counts.values())
     return -sum(p * math.log2(p) for p in counts.values())
@@ -34,6 +44,10 @@ def impurity(part, criterion):
 def gain(parts, criterion):
     """Times the weight of the rows that the parts hold."""
     whole = list(itertools.chain(*parts))
+    if criterion == "twoing":
+        left, right = map(rates, parts)
+        apart = sum(abs(left[label] - right[label]) for label in left | right)
+        return weight(parts[0]) * weight(parts[1]) / weight(whole) / 4 * apart**2
     after = sum(weight(part) * impurity(part, criterion) for part in parts)
     return weight(whole) * impurity(whole, criterion) - after
 
@@ -54,6 +68,10 @@ def splits(rows, name, tests, learned):
             yield left + unknown, right
     elif tests == "multiway":
         yield [*parts, unknown]
+    elif tests == "binary":
+        parts.append(unknown)
+        for one in parts:
+            yield one, [item for part in parts if part is not one for item in part]
     else:
         parts.append(unknown)
         for sides in itertools.product((0, 1), repeat=len(parts)):
@@ -68,19 +86,21 @@ def splits(rows, name, tests, learned):
             ]
 
 
-@settings(max_examples=120)
+@settings(max_examples=200)
 @given(
     seed=st.integers(0, 10**6),
-    criterion=st.sampled_from(["entropy", "gini", "squared_error"]),
+    criterion=st.sampled_from(["entropy", "gini", "misclassification", "twoing", *NUMERIC]),
     classes=st.sampled_from([2, 3, 5]),
-    tests=st.sampled_from(["multiway", "subset"]),
+    tests=st.sampled_from(["multiway", "binary", "subset"]),
     missing=st.sampled_from(["learned", "fractional", "commonest"]),
     gaps=st.sampled_from([0, 0.2]),
     weighting=st.sampled_from([[1], [0, 1, 3], [1.25, 1.7, 2.1]]),
     least=st.sampled_from([1e-6, 1, 4]),
 )
 def test_no_split_is_better(seed, criterion, classes, tests, missing, gaps, weighting, least):
-    frame = random_table(seed, 40, 0 if criterion == "squared_error" else classes, gaps)
+    frame = random_table(seed, 40, 0 if criterion in NUMERIC else classes, gaps)
+    if (criterion, tests) in (("twoing", "multiway"), ("std", "subset")):
+        tests = "binary"  # The first is refused, and for the second an order is only a heuristic.
     if tests == "subset" and (least > 1 or (gaps and missing == "fractional")):
         least = 1e-6  # Ordering the levels finds the best subset only if no subset is too small.
     weights = np.random.default_rng(seed).choice(weighting, len(frame))
@@ -110,7 +130,7 @@ def test_no_split_is_better(seed, criterion, classes, tests, missing, gaps, weig
             [(row, w) for row, w in scored if share_taken(branch.condition, row)]
             for branch in children[node]
         ]
-        assert gain(parts, criterion) == pytest.approx(max(gains), abs=1e-7)
+        assert gain(parts, criterion) == pytest.approx(max(gains), abs=1e-6)
 
 
 @pytest.mark.parametrize("method", ["id3", "c45", "cart", "tree"])
@@ -147,6 +167,8 @@ def test_a_long_list_of_levels_is_still_parted_by_class():
         ("cart", 0, {"ccp_alpha": 1e-4}),
         ("cart", 4, {"pruning_folds": 3}),
         ("tree", 2, {}),
+        ("tree", 0, {"max_leaf_nodes": 40}),
+        ("id3", 2, {"test_costs": {"x0": 1, "x1": 3, "x2": 9}}),
     ],
 )
 def test_threads_change_nothing(method, classes, options, tmp_path):

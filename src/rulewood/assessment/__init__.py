@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from rulewood.assessment.evaluation import Evaluation, Trial, assess
-from rulewood.errors import RulewoodError, suggest
+from rulewood.errors import RulewoodError
 from rulewood.folds import Fold, hold_out, make_folds, portioned
 from rulewood.learners import set_up
 from rulewood.learners.method import Method
 from rulewood.models.base import Model
+from rulewood.models.labelled import Labelled, labelled
 from rulewood.notes import counted, note
-from rulewood.settings import hints, take
-from rulewood.tables import Data, Reading, Source, load
+from rulewood.tables import Data, Source
 from rulewood.tables.table import Table
 from rulewood.threads import each
 
@@ -34,21 +34,12 @@ def evaluate(
     >>> rw.evaluate(model, {"x": [0, 3, 4, 7], "y": ["a", "a", "b", "b"]}).accuracy
     0.75
     """
-    if not isinstance(model, Model):
-        hint = ": an estimator holds its model as model_" if hasattr(model, "fit") else ""
-        raise RulewoodError(f"cannot evaluate a {type(model).__name__}{hint}")
-    reading = take(Reading, options)
-    for name in options:
-        raise RulewoodError(f"there is no option {name!r}: {suggest(name, hints(Reading))}")
-    source = load(data, model.schema, reading)
-    truth = source.truth(weights)
-    trial = Trial.of(model, source.cells(model.used), truth.target, truth.weights)
-    name = model.schema.target.name
-    if not len(trial.target):
-        raise RulewoodError(f"{source.name}: no row has a value of {name!r} to score")
-    if unlabelled := int((truth.weights > 0).sum()) - len(trial.target):
-        note(f"left out {counted(unlabelled, 'row')} with no value of {name!r}")
-    return assess([trial], truth.classes, f"scored on {counted(trial.weights.sum(), 'row')}")
+    return score(model, labelled(model, data, weights, **options))
+
+
+def score(model: Model, held: Labelled) -> Evaluation:
+    trial = Trial.of(model, held.cells, held.target, held.weights)
+    return assess([trial], held.classes, f"scored on {counted(held.weights.sum(), 'row')}")
 
 
 def cross_validate(
@@ -69,6 +60,19 @@ def cross_validate(
     if (scores := estimate(learner, table, cv)) is None:
         raise RulewoodError(too_few(table))
     return scores
+
+
+def set_apart(table: Table, share: float, seed: int) -> tuple[Table, Labelled]:
+    """The rows to learn from, and a share of them that is held out."""
+    parted = portioned(table, seed)
+    if (fold := hold_out(parted, share, seed)) is None:
+        raise RulewoodError(too_few(table))
+    test = parted.take(fold.test)
+    note(
+        f"{counted(test.weights.sum(), 'row')} are held out, and the model does not learn from them"
+    )
+    held = Labelled(table.schema, test.cells, test.target, test.weights, table.schema.classes)
+    return parted.take(fold.train), held
 
 
 def check_folds(cv: int) -> None:

@@ -31,6 +31,7 @@ class Evaluation:
     log_loss: float | None = None
     auc: float | None = None  # of `positive`, or else the mean over the classes by their rows
     lift: float | None = None  # likewise, in the top tenth of the rows
+    cost: float | None = None  # of the mean prediction, if the model has costs of errors
     classes: tuple[Label, ...] = ()
     positive: Label | None = None
     precision: tuple[float | None, ...] = ()
@@ -66,11 +67,8 @@ class Trial(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, cells: Cells, target: Floats, weights: Floats) -> "Trial":
-        """Rows without a target or without weight are left out."""
-        kept = ~np.isnan(target) & (weights > 0)
-        estimates = model.estimate(cells)[kept]
-        decisions = model.decide(cells)[kept] if model.classes else np.zeros(0, np.int64)
-        return cls(model, target[kept], weights[kept], estimates, decisions)
+        decisions = model.decide(cells) if model.classes else np.zeros(0, np.int64)
+        return cls(model, target, weights, model.estimate(cells), decisions)
 
 
 def assess(trials: Sequence[Trial], classes: tuple[Label, ...], basis: str) -> Evaluation:
@@ -114,6 +112,7 @@ def assess(trials: Sequence[Trial], classes: tuple[Label, ...], basis: str) -> E
         log_loss=metrics.log_loss(chances, weights),
         auc=auc,
         lift=lift,
+        cost=_mean_cost(confusion, trials[0].model.costs),
         classes=classes,
         positive=None if schema.positive is None else classes[schema.positive],
         precision=_rates(confusion.diagonal(), confusion.sum(axis=0)),
@@ -140,6 +139,14 @@ def _ranking(trials: Sequence[Trial], labels: Sequence[int]) -> tuple[float | No
         return None, None
     auc, lift = np.average(scores, axis=0, weights=shares).tolist()
     return auc, lift
+
+
+def _mean_cost(confusion: Floats, costs: tuple[tuple[float, ...], ...]) -> float | None:
+    if not costs:
+        return None
+    prices = np.ones_like(confusion)  # for a class that the model never saw
+    prices[: len(costs), : len(costs)] = costs
+    return float((confusion * prices).sum() / confusion.sum())
 
 
 def _rates(parts: Floats, wholes: Floats) -> tuple[float | None, ...]:

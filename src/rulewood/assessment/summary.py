@@ -42,6 +42,8 @@ def evaluation_text(scores: "Evaluation") -> str:
         ["AUC", f"{_fixed(scores.auc, '.3f')}  ({ranked})"],
         ["Lift", f"{_fixed(scores.lift, '.2f')}  (in the top tenth)"],
     ]
+    if scores.cost is not None:
+        rows.insert(1, ["Cost", f"{rounded_text(scores.cost, 4)}  (for each row)"])
     return f"{heading}\n\n{columns_text(rows, left=2)}\n\n{_classes_text(scores)}"
 
 

@@ -8,6 +8,7 @@ from cyclopts import Group, Parameter
 
 from rulewood.errors import RulewoodError
 from rulewood.learners import METHODS
+from rulewood.learners.trees.afterwards import Cutting
 from rulewood.settings import described, hints, setting
 from rulewood.tables import Reading
 from rulewood.tables.schema import Kind, Task
@@ -55,10 +56,12 @@ if TYPE_CHECKING:
     ColumnOptions: TypeAlias = Any
     MethodOptions: TypeAlias = Any
     FileOptions: TypeAlias = Any
+    PruningOptions: TypeAlias = Any
 else:
     ColumnOptions = _options("Columns", 1, [_Columns])
     MethodOptions = _options("Settings of the methods", 2, METHODS.values())
     FileOptions = _options("Reading files", 3, [Reading])
+    PruningOptions = _options("How to prune", 1, [Cutting])
 
 
 def given(*options: Any) -> dict[str, Any]:

@@ -63,7 +63,7 @@ def _watch(ended: threading.Event) -> None:
                 bar = ("#" * round(share * BAR_WIDTH)).ljust(BAR_WIDTH, ".")
                 sys.stderr.write(f"{ERASE_LINE}{stage.label} [{bar}] {share:.0%}")
                 sys.stderr.flush()
-            else:
+            elif share:
                 print(f"{stage.label}: {share:.0%}", file=sys.stderr)
                 wait = LOGGED_EVERY
     if live and wait != PATIENCE:

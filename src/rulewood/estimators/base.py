@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from rulewood.arrays import Floats
 from rulewood.errors import RulewoodError
 from rulewood.learners.method import Method
-from rulewood.models.base import Model
+from rulewood.models.base import Model, label_array
 from rulewood.settings import check
 from rulewood.tables import Roles, load, prepare
 from rulewood.tables.schema import Task
@@ -68,14 +68,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
         y = _target(y)
         self._fit(X, y, sample_weight, "classification", self.positive)
         labels = self.model_.classes
-        given = np.asarray(y.dropna() if hasattr(y, "dropna") else y)
-        if given.dtype == object:
-            given = np.array(
-                sorted(label for label in set(given) if label is not None and label == label),
-                object,
-            )
-            given = given if isinstance(given[0], str) else np.array(given.tolist())
-        self.classes_ = np.unique(given[given == given])
+        self.classes_ = _sorted_labels(y)
         check_classification_targets(self.classes_.repeat(2))
         known = {label: place for place, label in enumerate(self.classes_.tolist())}
         self._places = np.array([known.get(label, -1) for label in labels])
@@ -132,3 +125,13 @@ def _column(weights: Any) -> Any:
 def _is_series(y: Any) -> bool:
     """Whether it is a column of a frame, which may declare its levels and has its own nulls."""
     return hasattr(y, "unique") and not hasattr(y, "columns")
+
+
+def _sorted_labels(y: Any) -> NDArray[Any]:
+    """The labels that occur, in the type that they have without the missing ones."""
+    for name in ("dropna", "drop_nulls", "drop_null"):
+        y = getattr(y, name)() if hasattr(y, name) else y
+    given = np.asarray(y)
+    if given.dtype == object:
+        return label_array(sorted(it for it in set(given) if it is not None and it == it))
+    return np.unique(given[given == given])

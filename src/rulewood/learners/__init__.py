@@ -3,6 +3,7 @@
 from typing import Any
 
 from rulewood.errors import RulewoodError, suggest
+from rulewood.learners.cautions import caution
 from rulewood.learners.method import Method
 from rulewood.learners.trees.model_tree import ModelTree
 from rulewood.learners.trees.oblique import Oblique
@@ -34,7 +35,9 @@ def learn(data: Data, target: Any = None, method: str = "tree", **settings: Any)
     A missing or unseen value follows every branch, in proportion to their rows.
     """
     learner, table = set_up(data, target, method, settings)
-    return learner.learn(table)
+    model = learner.learn(table)
+    caution(model, table)
+    return model
 
 
 def set_up(data: Data, target: Any, method: str, settings: dict[str, Any]) -> tuple[Method, Table]:

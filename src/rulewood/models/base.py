@@ -9,13 +9,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulewood.arrays import Floats, Ints
-from rulewood.errors import RulewoodError
-from rulewood.tables import Data, load
+from rulewood.errors import RulewoodError, suggest
+from rulewood.settings import hints, take
+from rulewood.tables import Data, Reading, Source, load
 from rulewood.tables.schema import Label, Schema
 from rulewood.tables.table import Cells
 
 # Classes whose weights or probabilities are this close tie, and the first of them wins.
 CLASS_TIE = 1e-6
+
+
+def require_model(model: object) -> None:
+    if not isinstance(model, Model):
+        hint = ": an estimator holds its model as model_" if hasattr(model, "fit") else ""
+        raise RulewoodError(f"this needs a model, not a {type(model).__name__}{hint}")
 
 
 def first_best(scores: Floats, tie: float | Floats = CLASS_TIE) -> Ints:
@@ -72,24 +79,35 @@ class Model(ABC):
         """The original labels, in the order of `predict_proba`'s columns. Empty for regression."""
         return self.schema.classes
 
-    def predict(self, data: Data, *, n_jobs: int | None = None) -> NDArray[Any]:
+    def predict(self, data: Data, *, n_jobs: int | None = None, **options: Any) -> NDArray[Any]:
         """Each row's label or number. Columns are matched by name, an array's by position.
+
+        `options` are those of `read`.
 
         >>> import rulewood as rw
         >>> model = rw.learn({"x": [1, 2, 8, 9], "y": ["a", "a", "b", "b"]}, method="id3")
         >>> model.predict({"x": [0, 7]}).tolist()
         ['a', 'b']
         """
-        cells = load(data, self.schema).cells(self.used)
+        cells = self.open(data, options).cells(self.used)
         if not self.classes:
             return self.estimate(cells, n_jobs)[:, 0]
         return self._labels.take(self.decide(cells, n_jobs))
 
-    def predict_proba(self, data: Data, *, n_jobs: int | None = None) -> Floats:
+    def predict_proba(self, data: Data, *, n_jobs: int | None = None, **options: Any) -> Floats:
         """For each row, the probability of each of `classes`."""
         if not self.classes:
             raise RulewoodError("a regression model has no probabilities: use predict")
-        return self.estimate(load(data, self.schema).cells(self.used), n_jobs)
+        return self.estimate(self.open(data, options).cells(self.used), n_jobs)
+
+    def open(self, data: Data | Source, options: dict[str, Any]) -> Source:
+        """Data to predict, read with these options of `read`."""
+        if not options:
+            return load(data, self.schema)
+        reading = take(Reading, options)
+        for name in options:
+            raise RulewoodError(f"there is no option {name!r}: {suggest(name, hints(Reading))}")
+        return load(data, self.schema, reading)
 
     @cached_property
     def _labels(self) -> NDArray[Any]:

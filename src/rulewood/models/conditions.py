@@ -5,7 +5,7 @@ training: all (1), none (0), or C4.5's fraction.
 """
 
 import math
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -49,6 +49,13 @@ class Linear:
 
 
 Condition: TypeAlias = Interval | Levels | IsMissing | Linear
+
+
+def had_gaps(condition: Condition, gaps: Container[str]) -> bool:
+    """Whether the condition reads one of these columns."""
+    if isinstance(condition, Linear):
+        return any(column.name in gaps for _, column in condition.terms)
+    return condition.column.name in gaps
 
 
 def merged(conditions: Iterable[Condition]) -> list[Condition]:

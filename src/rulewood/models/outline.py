@@ -5,7 +5,7 @@ import math
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from rulewood.models.conditions import Levels
+from rulewood.models.conditions import Levels, had_gaps
 from rulewood.models.nodes import BLEND
 from rulewood.models.wording import (
     condition_text,
@@ -50,7 +50,9 @@ def tree_text(tree: "Tree", max_lines: int | None, advice: str) -> str:
         if shown is not None and node not in shown:
             hidden += leaf
             continue
-        marked = condition.missing == 1 and not writer.is_implied(node, above[node])
+        marked = condition.missing == 1 and (
+            had_gaps(condition, tree.gaps) or not writer.is_implied(node, above[node])
+        )
         line = INDENT * depth + condition_text(condition, marked)
         if leaf:
             lines.append(f"{line}{writer.ending(node)} #{number}")
@@ -83,9 +85,9 @@ def _remarks(tree: "Tree") -> Iterator[str]:
         pairs = zip(labels, tuning.class_weight, strict=True)
         yield f"Class weights, in p: {', '.join(f'{name} {by:.4g}' for name, by in pairs)}."
     if tuning.smoothing and tree.size > 1 and not tree.features:
-        said = "p, the probability of a leaf's class," if labels else "A leaf's number"
+        said = "A leaf's probability p" if labels else "A leaf's number"
         pull = counted(tuning.smoothing, "row")
-        yield f"{said} is drawn toward the node above as by {pull}, at most halfway."
+        yield f"{said} is smoothed toward the node above, which counts as {pull}."
     if any(tuning.monotonic):
         positive = (
             f"The probability of {labels[tree.schema.positive or 0]}"

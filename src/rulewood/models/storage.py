@@ -25,7 +25,7 @@ from rulewood.models.nodes import (
     parents,
     words_for,
 )
-from rulewood.models.tree import MAX_NODES, Tree
+from rulewood.models.tree import MAX_NODES, Tree, as_tree
 from rulewood.models.tuning import Tuning
 from rulewood.models.walk import codes_of, set_bits
 from rulewood.tables.schema import MAX_LEVELS, Column, Schema
@@ -68,6 +68,7 @@ class StoredTree(Header, forbid_unknown_fields=True):
     schema: Schema
     tuning: Tuning
     features: tuple[Feature, ...]
+    gaps: tuple[str, ...]
     nodes: list[Node]
 
 
@@ -100,16 +101,22 @@ def load(path: str | os.PathLike[str]) -> Model:
         raise RulewoodError(f"{path}: not a Rulewood model, or damaged: {error}") from error
 
 
-def stored(tree: Model) -> StoredTree:
+def stored(model: Model) -> StoredTree:
     """A model as the data that its file holds."""
-    if not isinstance(tree, Tree):
-        hint = ": an estimator holds its model as model_" if hasattr(tree, "fit") else ""
-        raise RulewoodError(f"cannot save a {type(tree).__name__}{hint}")
+    tree = as_tree(model)
     decisions = tree.decisions.tolist() if tree.classes else [None] * len(tree.nodes)
     tests = (_stored_test(tree, *record) for record in tree.nodes.tolist())
     nodes = list(map(Node, tree.stats.tolist(), tree.outputs.tolist(), decisions, tests))
     return StoredTree(
-        FORMAT, VERSION, "tree", tree.method, tree.schema, tree.tuning, tree.features, nodes
+        FORMAT,
+        VERSION,
+        "tree",
+        tree.method,
+        tree.schema,
+        tree.tuning,
+        tree.features,
+        tree.gaps,
+        nodes,
     )
 
 
@@ -175,6 +182,7 @@ def _tree(stored: StoredTree) -> Tree:
         stored.tuning,
         sums,
         stored.features,
+        stored.gaps,
     )
     _require(not (tree.features and tree.blends), "its formulas cannot be blended")
     _require((stats if classes else stats[:, ::2]).min() >= 0, "a count is negative")

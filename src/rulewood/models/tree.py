@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 
 from rulewood.arrays import Flags, Floats, Ints, Records
-from rulewood.models.base import Model
+from rulewood.errors import RulewoodError
+from rulewood.models.base import Model, require_model
 from rulewood.models.conditions import Condition, merged
 from rulewood.models.formulas import Feature, apply_formulas
 from rulewood.models.nodes import LEAF, LINEAR, compact, descend, make_leaves, padded_sums, parents
@@ -52,6 +53,8 @@ class Tree(Model):
     tuning: Tuning = field(default_factory=Tuning)
     sums: Records = field(default_factory=padded_sums)
     features: tuple[Feature, ...] = ()
+    # The tested columns that had missing values in training: their tests say where those go.
+    gaps: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         for array in (self.nodes, self.sets, self.stats, self.outputs, self.decisions, self.sums):
@@ -122,6 +125,20 @@ class Tree(Model):
                 total += 0 if column in paid else self.rows[index] * self.tuning.test_costs[column]
                 pending += [(child, paid | {column}) for child in range(first, first + count)]
         return float(total / self.rows[0])
+
+    def ranges(self, amounts: Ints) -> tuple[Ints, Ints]:
+        """Lay so many things for each leaf side by side in the order of printing.
+
+        Those below any node are then consecutive. Return each node's first place, and its count.
+        """
+        counts, starts = amounts.tolist(), [0] * len(amounts)
+        above = self.parents.tolist()
+        for node in range(len(counts) - 1, 0, -1):
+            counts[above[node]] += counts[node]
+        for node in range(1, len(counts)):
+            is_first = node == 1 or above[node - 1] != above[node]
+            starts[node] = starts[above[node]] if is_first else starts[node - 1] + counts[node - 1]
+        return np.array(starts), np.array(counts)
 
     def paths(self) -> Iterator[tuple[int, list[Condition]]]:
         """Each leaf, in the order of its printed number, with one condition for each column."""
@@ -252,3 +269,10 @@ def rows_of(schema: Schema, stats: Floats) -> Floats:
     """The weight that each node's statistics stand for."""
     # einsum, because sum is slow along short rows.
     return np.einsum("ij->i", stats) if schema.classes else stats[:, 0]
+
+
+def as_tree(model: Model) -> Tree:
+    require_model(model)
+    if not isinstance(model, Tree):
+        raise RulewoodError(f"this needs a tree, which {model.method} does not learn")
+    return model

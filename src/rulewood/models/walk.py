@@ -22,6 +22,7 @@ class Branch(NamedTuple):
 
 
 # For each column that the path has tested, the levels that can still arrive, a bit for each.
+# Under the complement of its position, 0 if missing values no longer can.
 Reach = Mapping[int, int]
 
 
@@ -41,7 +42,8 @@ def walk(
         possible = reach.get(position, (1 << len(column.levels)) - 1)
         for way in reversed(range(count)):
             share = fractions[first + way] if missing == BLEND else float(way == missing)
-            below = reach
+            share *= reach.get(~position, 1) or test == LINEAR
+            below = reach if share or test == LINEAR else {**reach, ~position: 0}
             if test == MULTIWAY:
                 condition = Levels(column, (way,), False, share)
                 condition = condition if way < len(column.levels) else IsMissing(column)
@@ -58,7 +60,7 @@ def walk(
                     chosen = set_bits(sets, word, column)
                 taken = possible & (~chosen if way else chosen)
                 condition = _subset(column, taken, possible, share)
-                below = {**reach, position: taken}
+                below = {**below, position: taken}
             pending.append((first + way, depth + 1, condition, below))
 
 

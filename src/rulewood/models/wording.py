@@ -2,10 +2,10 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from datetime import datetime, timedelta
 
-from rulewood.models.conditions import Condition, Interval, IsMissing, Levels, Linear
+from rulewood.models.conditions import Condition, Interval, IsMissing, Levels, Linear, had_gaps
 from rulewood.tables.schema import Column, Label
 
 EPOCH = datetime(1970, 1, 1)
@@ -79,11 +79,12 @@ def condition_text(condition: Condition, or_missing: bool = False) -> str:
     return f"{text} or missing" if or_missing else text
 
 
-def rule_text(conditions: Sequence[Condition]) -> str:
-    """Conditions that all hold, each saying whether a missing value satisfies it."""
+def rule_text(conditions: Sequence[Condition], gaps: Container[str]) -> str:
+    """Conditions that all hold. One on a column in `gaps` says if a missing value passes."""
     texts = []
     for condition in conditions:
-        either = condition.missing == 1 and not isinstance(condition, IsMissing)
+        either = condition.missing == 1 and had_gaps(condition, gaps)
+        either &= not isinstance(condition, IsMissing)
         text = condition_text(condition, either)
         texts.append(f"({text})" if either and len(conditions) > 1 else text)
     return " and ".join(texts) or "always"

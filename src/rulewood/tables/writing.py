@@ -10,6 +10,7 @@ from typing import Any, BinaryIO
 import polars as pl
 from numpy.typing import NDArray
 
+from rulewood.arrays import Ints
 from rulewood.atomic import replacing
 from rulewood.errors import RulewoodError
 from rulewood.tables.frames import WEIGHT, Frame
@@ -30,14 +31,19 @@ def write_predictions(
     path: str | os.PathLike[str] | None,
     source: Source,
     keep: Sequence[str] | bool = False,
+    rows: Ints | None = None,
 ) -> None:
-    """Write the kept input columns and then these, in the format that the path's ending names."""
+    """Write the kept input columns and then these, in the format that the path's ending names.
+
+    `rows` are the ones to write, in order, if not all.
+    """
     name = "" if path is None else Path(path).name.lower()
     ending = Path(name.removesuffix(".gz")).suffix
     is_typed = ending in (".parquet", ".xlsx")
     if ending in OTHER_FORMATS or (name.endswith(".gz") and is_typed):
         raise RulewoodError(f"{path}: predictions are written as csv, tsv, gz, parquet or xlsx")
     names, table = _join(columns, source.frame, keep, is_typed)
+    table = table if rows is None else table[rows]
     if path is None or path == "-":
         _print(_as_csv(names, table, ","))
         return

@@ -5,6 +5,7 @@ import numpy as np
 from rulewood.arrays import Ints, Record, Records
 from rulewood.jit import inner
 from rulewood.learners.trees.state import BY_GAIN, BY_RATIO, BY_TAN, Recipe
+from rulewood.models.nodes import MULTIWAY
 
 # C4.5 lets a test compete by its ratio if its gain is this close to the mean gain.
 MEAN_GAIN_SLACK = 1e-3
@@ -35,9 +36,12 @@ def best_column(
     """The column with the best candidate, the earliest of those that tie; -1 if there is none."""
     total, number = 0.0, 0
     for column in range(len(candidates)):
-        candidates[column].on_path = False
-        if not np.isnan(candidates[column].gain) and not columns[column].crowded:
-            total += candidates[column].gain
+        candidate, levels = candidates[column], columns[column].levels
+        candidate.on_path = False
+        if candidate.test == MULTIWAY and levels + (candidate.missing == levels) > node.most:
+            candidate.gain = np.nan
+        if not np.isnan(candidate.gain) and not columns[column].crowded:
+            total += candidate.gain
             number += 1
     link = node.path
     while link >= 0:

@@ -10,7 +10,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from rulewood.arrays import Floats, Ints, Records
+from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.errors import RulewoodError
 from rulewood.learners.trees import steps
 from rulewood.learners.trees.criteria import MOMENTS
@@ -248,26 +248,29 @@ class Growth:
 
 def _grow_best_first(growth: Growth, crew: Crew, max_leaves: int) -> None:
     """Always split the leaf whose test gains most, of those that keep within the limit."""
-    planned: list[tuple[float, int, Records]] = []
+    planned: list[tuple[float, int, Records, Record]] = []
     leaves = 1
     with stage("growing", max_leaves) as progress:
         while leaves < max_leaves and (planned or growth.tally["open"]):
             checkpoint()
             if growth.tally["open"]:
+                opened = growth.sapling.frontier[growth.tally["open"] - 1].copy()
                 if growth.plan(crew):
                     current = growth.sapling.current.copy()
-                    forced = current["depth"][0] in growth.source.columns["forced"]
+                    forced = opened["depth"] in growth.source.columns["forced"]
                     priority = -np.inf if forced else -float(f"{current['gain'][0]:.12g}")
-                    heapq.heappush(planned, (priority, int(current["node"][0]), current))
+                    heapq.heappush(planned, (priority, int(opened["node"]), current, opened))
                 continue
-            _, node, growth.sapling.current[:] = heapq.heappop(planned)
+            _, node, growth.sapling.current[:], opened = heapq.heappop(planned)
             if leaves + (more := int(growth.sapling.nodes["count"][node]) - 1) > max_leaves:
                 make_leaves(growth.sapling.nodes, np.array(node))
+                opened["most"] = max_leaves - leaves + 1  # Look again, for a narrower test.
+                growth.sapling.frontier[0], growth.tally["open"] = opened, 1
                 continue
             growth.reserve(growth.widest)
             growth.split(crew)
             progress.done = leaves = leaves + more
-    make_leaves(growth.sapling.nodes, np.array([node for _, node, _ in planned], np.int64))
+    make_leaves(growth.sapling.nodes, np.array([node for _, node, *_ in planned], np.int64))
     growth.tally["open"] = 0
 
 

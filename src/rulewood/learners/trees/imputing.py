@@ -32,14 +32,8 @@ def imputed(table: Table, grow: Callable[[Table], Tree]) -> Table:
     nodes["missing"][~tree.is_leaf] = BLEND  # so that a row stops where its value is missing
     tree = replace(tree, nodes=nodes)
 
-    # In the order of printing, the leaves below a node are consecutive, and so are their rows.
-    starts = np.zeros(len(nodes), np.int64)
-    counts = np.bincount(leaves := tree.stops(complete.cells), minlength=len(nodes))
-    for node in range(len(nodes) - 1, 0, -1):
-        counts[tree.parents[node]] += counts[node]
-    for node, (first, count) in enumerate(nodes[["first", "count"]].tolist()):
-        own = counts[first : first + count]
-        starts[first : first + count] = starts[node] + np.cumsum(own) - own
+    leaves = tree.stops(complete.cells)
+    starts, counts = tree.ranges(np.bincount(leaves, minlength=len(nodes)))
     order = np.argsort(starts[leaves], kind="stable")
 
     values, waiting = table.values.copy(), np.flatnonzero(incomplete)

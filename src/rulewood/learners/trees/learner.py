@@ -42,11 +42,16 @@ class TreeLearner(TreeOptions):
     def learn(self, table: Table) -> Tree:
         planning.check(self, table)
         tuning = self._tuning(table)
+        given = table
         if self.missing == "impute":
             table = imputed(table, lambda complete: Nursery(self, complete, tuning).grow())
         if self.pruning in RESAMPLING and self.ccp_alpha is None:
             table = portioned(table, self.seed)
         tree = self._pruned(self.nursery(self, table, tuning))
+        if any(tuning.monotonic):
+            tree = rebuilt(tree, tree.stats)  # Fewer leaves need to be held back less.
+        gaps = [at for at in tree.used if np.isnan(given.values[at].min())]
+        tree = replace(tree, gaps=tuple(table.schema.columns[at].name for at in gaps))
         return shortened(tree) if self.wary and not (tree.classes or tree.features) else tree
 
     def _tuning(self, table: Table) -> Tuning:

@@ -28,8 +28,7 @@ SETS_OF_A_COLUMN = 8
 MAX_TERMS = 12  # of one node's own formula
 TERM_PRICE = 4.0
 COEFFICIENT_DIGITS = 4
-# A term that moves a leaf's prediction by less than this share of its spread is left out.
-NEGLIGIBLE = 0.02
+BRIEF_PRICE = 0.5  # of a term in the smoothed formula
 # Unless the user sets a limit, no more leaves than this are given formulas.
 MAX_LEAVES = 500
 CHUNK_ROWS = 65_536
@@ -59,7 +58,7 @@ def with_formulas(tree: Tree, table: Table) -> Tree:
             products[leaf] += moments(values[:-1, own], values[-1, own], table.weights[rows[own]])
     sum_upward(tree.nodes, products.reshape(len(products), -1))
     products[tree.rows <= 0] = products[tree.parents[tree.rows <= 0]]
-    formulas = _smoothed(tree, select(products, MAX_TERMS, TERM_PRICE))
+    formulas = _briefly(tree, _smoothed(tree, select(products, MAX_TERMS, TERM_PRICE)), products)
     return replace(tree, outputs=_in_units(formulas, products, centres, scales), features=features)
 
 
@@ -83,15 +82,26 @@ def _smoothed(tree: Tree, formulas: Floats) -> Floats:
     return np.asarray(own[:, None] * formulas + inherited)
 
 
+def _briefly(tree: Tree, formulas: Floats, products: Floats) -> Floats:
+    """Smoothing gathers every term on the path. Say nearly the same with the few that matter here.
+
+    Each formula is fitted again to its own predictions, with its own residual as the noise, on the
+    node's rows and the smoothing's weight of its parent's.
+    """
+    borrowed = tree.tuning.smoothing / tree.rows[tree.parents].clip(1e-9)
+    residual = np.append(formulas, -np.ones((len(formulas), 1)), axis=1)
+    noise = np.einsum("bi,bij,bj->b", residual, products, residual) / products[:, 0, 0]
+    near = products + borrowed[:, None, None] * products[tree.parents]
+    near[:, -1, :-1] = near[:, :-1, -1] = np.einsum("bij,bj->bi", near[:, :-1, :-1], formulas)
+    near[:, -1, -1] = (near[:, -1, :-1] * formulas).sum(axis=1) + noise.clip(0) * near[:, 0, 0]
+    return select(near, MAX_TERMS, BRIEF_PRICE)
+
+
 def _in_units(formulas: Floats, products: Floats, centres: Floats, scales: Floats) -> Floats:
     """Short coefficients in the data's units, and the constant that keeps each node's mean."""
     means = products[:, 0, 1:] / products[:, 0, :1]
-    spreads = np.sqrt(
-        np.maximum(np.einsum("bii->bi", products)[:, 1:] / products[:, 0, :1] - means**2, 0)
-    )
     slopes = formulas[:, 1:]
     said = centres[-1] + scales[-1] * (formulas[:, 0] + (slopes * means[:, :-1]).sum(axis=1))
-    slopes = slopes * (abs(slopes) * spreads[:, :-1] > NEGLIGIBLE * spreads[:, -1:])
     slopes = significant(slopes * scales[-1] / scales[:-1], COEFFICIENT_DIGITS)
     constants = said - (slopes * (centres + scales * means)[:, :-1]).sum(axis=1)
     spread = float(scales[-1])

@@ -118,7 +118,10 @@ class SumNursery(Nursery):
         with np.errstate(all="ignore"):
             means = np.where(known, values, 0) @ weights / (known @ weights)
             values = np.where(known, values - means[:, None], 0)
-            spreads = np.sqrt(values**2 @ weights / weights.sum())
+            reach = abs(values).max(
+                axis=1, keepdims=True
+            )  # so that no square overflows or vanishes
+            spreads = np.sqrt((values / reach) ** 2 @ weights / weights.sum()) * reach[:, 0]
         usable = np.flatnonzero((spreads > 1e-12 * abs(means)) & np.isfinite(spreads))
         values = values[usable] / spreads[usable, None]
         best = np.sort(np.argsort(-abs(values @ (weights * hits)), kind="stable")[:MAX_COLUMNS])

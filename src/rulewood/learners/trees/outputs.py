@@ -7,7 +7,7 @@ import numpy as np
 
 from rulewood.arrays import Floats, Ints, Records
 from rulewood.jit import kernel
-from rulewood.models.nodes import THRESHOLD
+from rulewood.learners.trees.monotonic import hold_monotonic
 from rulewood.models.tree import Tree, rows_of
 from rulewood.models.tuning import Tuning
 from rulewood.models.wording import decimals
@@ -24,14 +24,20 @@ SHORT_DIGITS = 4
 def build(
     schema: Schema, method: str, nodes: Records, sets: Ints, stats: Floats, tuning: Tuning
 ) -> Tree:
-    return Tree(schema, method, nodes, sets, stats, *_said(schema, nodes, stats, tuning), tuning)
+    return _held(
+        Tree(schema, method, nodes, sets, stats, *_said(schema, nodes, stats, tuning), tuning)
+    )
 
 
 def rebuilt(tree: Tree, stats: Floats, nodes: Records | None = None) -> Tree:
     """The tree with other statistics, and with what its nodes then say."""
     nodes = tree.nodes if nodes is None else nodes
     outputs, decisions = _said(tree.schema, nodes, stats, tree.tuning)
-    return replace(tree, nodes=nodes, stats=stats, outputs=outputs, decisions=decisions)
+    return _held(replace(tree, nodes=nodes, stats=stats, outputs=outputs, decisions=decisions))
+
+
+def _held(tree: Tree) -> Tree:
+    return hold_monotonic(tree) if any(tree.tuning.monotonic) else tree
 
 
 def smoothed(tree: Tree, smoothing: float) -> Tree:
@@ -64,8 +70,6 @@ def _said(schema: Schema, nodes: Records, stats: Floats, tuning: Tuning) -> tupl
     )
     to_root = ROOT_SHARE if schema.classes else 0.0
     _shrink(nodes["count"].astype(np.int64), rows, float(tuning.smoothing), to_root, outputs)
-    if any(tuning.monotonic):
-        _hold_monotonic(schema, nodes, outputs, tuning.monotonic)
     return outputs, tuning.decide(outputs) if schema.classes else np.zeros(len(nodes), np.int64)
 
 
@@ -85,27 +89,3 @@ def _shrink(counts: Ints, rows: Floats, smoothing: float, to_root: float, output
                         smoothing / (rows[child] + smoothing), FURTHEST
                     )
         first += counts[parent]
-
-
-def _hold_monotonic(
-    schema: Schema, nodes: Records, outputs: Floats, signs: tuple[int, ...]
-) -> None:
-    """Below a test of a constrained column, keep one side under a level and the other over it."""
-    positive = schema.positive or 0
-    values = outputs[:, positive].tolist()
-    bounds = [(-math.inf, math.inf)] * len(values)
-    for index, (threshold, test, column, first, count, _, _) in enumerate(nodes.tolist()):
-        low, high = bounds[index]
-        values[index] = min(max(values[index], low), high)
-        bounds[first : first + count] = [(low, high)] * count
-        if test == THRESHOLD and signs[column] and threshold < math.inf:
-            left, right = values[first : first + 2]
-            in_order = signs[column] * (right - left) >= 0
-            level = min(max((left + right) / 2 if in_order else values[index], low), high)
-            bounds[first : first + 2] = [(low, level), (level, high)][:: signs[column]]
-    if schema.classes:
-        # The other class is the one other that has rows; any further ones were only declared.
-        others = outputs[0] > 0
-        others[positive] = False
-        outputs[:, others] = 1 - np.array(values)[:, None]
-    outputs[:, positive] = values

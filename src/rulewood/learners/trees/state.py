@@ -135,6 +135,7 @@ OPEN = np.dtype(
         ("start", "i8"),
         ("size", "i8"),
         ("depth", "i8"),
+        ("most", "i8"),  # branches that it may have
         ("path", "i8"),  # the last link of its path, or -1
         ("weight", "f8"),
         ("impurity", "f8"),  # times its weight

@@ -164,7 +164,7 @@ def add_node(
         entry.node, entry.start, entry.size = tally.nodes - 1, start, len(items)
         entry.depth, entry.weight, entry.unit = depth, weight, unit
         entry.impurity = impurity(recipe.criterion, stats, weight, logs)
-        entry.path = sapling.current[0].path
+        entry.path, entry.most = sapling.current[0].path, tally.widest
         # A likelihood ratio in bits is about the fall in squared error over 2 ln 2 variances.
         entry.scale = (
             1.0 if recipe.criterion == ENTROPY else math.log(4.0) * entry.impurity / weight

@@ -1,0 +1,47 @@
+"""Rows with their target, read as a model's schema says."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from rulewood.arrays import Floats
+from rulewood.errors import RulewoodError
+from rulewood.models.base import Model, require_model
+from rulewood.notes import counted, note
+from rulewood.tables import Cells, Data, Label, Schema, Source, Table
+
+
+class Labelled(NamedTuple):
+    schema: Schema
+    cells: Cells
+    target: Floats
+    weights: Floats
+    classes: tuple[Label, ...]  # the model's, then any that only these rows have
+
+    def table(self) -> Table:
+        """The rows whose class the model knows. Columns that it does not use hold nothing."""
+        rows = np.flatnonzero(self.target < (len(self.schema.classes) or np.inf))
+        if not len(rows):
+            raise RulewoodError("no row has a class that the model knows")
+        values = np.zeros((len(self.schema.columns), len(rows)))
+        for column in np.flatnonzero(self.cells.slots >= 0):
+            values[column] = self.cells.values[self.cells.slots[column], rows]
+        return Table(self.schema, values, self.target[rows], self.weights[rows])
+
+
+def labelled(model: Model, data: Data | Source, weights: Any = None, **options: Any) -> Labelled:
+    """Rows without a target or without weight are left out. `options` are those of `read`."""
+    require_model(model)
+    source, name = model.open(data, options), model.schema.target.name
+    truth, cells = source.truth(weights), source.cells(model.used)
+    unlabelled = np.isnan(truth.target) & (truth.weights > 0)
+    kept = ~unlabelled & (truth.weights > 0)
+    if not kept.any():
+        raise RulewoodError(f"{source.name}: no row has a value of {name!r} to score")
+    if unlabelled.any():
+        note(
+            f"{source.name}: left out {counted(unlabelled.sum(), 'row')} with no value of {name!r}"
+        )
+    if not kept.all():
+        cells = Cells(cells.values[:, kept], cells.slots)
+    return Labelled(model.schema, cells, truth.target[kept], truth.weights[kept], truth.classes)
