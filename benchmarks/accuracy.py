@@ -39,11 +39,11 @@ def folded(frame, folds, **settings):
 
 
 def levels_listed(models):
-    """For each test of a category, the length of its shorter list."""
+    """For each test of a category of four or more levels, the length of its shorter list."""
     for model in models:
         lengths = {}
         for node, _, condition in model.walk():
-            if isinstance(condition, Levels):
+            if isinstance(condition, Levels) and len(condition.column.levels) >= 4:
                 lengths.setdefault(model.parents[node], []).append(max(len(condition.codes), 1))
         yield from map(min, lengths.values())
 
@@ -75,7 +75,7 @@ def classes(method="tree"):
             ]
         )
     show(*lines)
-    print(f"Levels in a test's shorter list: {np.mean(listed):.2f} (mean of the sets' means)\n")
+    print(f"Levels listed in a test of four or more: {np.mean(listed):.2f} (mean over sets)\n")
 
 
 def ranking():

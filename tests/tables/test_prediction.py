@@ -162,3 +162,17 @@ def test_a_failed_write_leaves_the_old_file(source, save):
     with pytest.raises(RulewoodError, match="characters a cell"):
         write_predictions({"p": np.array(["x" * 40_000] * 2)}, str(path), source, False)
     assert path.read_text() == "old"
+
+
+def test_shares_and_per_cents_are_not_taken_for_each_other(tmp_path):
+    shares = {"rate": [0.07, 0.5, 0.25], "y": ["a", "b", "a"]}
+    per_cents = {"rate": ["7%", "50%", "25%"], "y": ["a", "b", "a"]}
+    pl.DataFrame(shares).write_excel(tmp_path / "sheet.xlsx")
+    for trained, new in (
+        (tmp_path / "sheet.xlsx", per_cents),
+        (per_cents, tmp_path / "sheet.xlsx"),
+    ):
+        with pytest.raises(RulewoodError, match=r"'rate'.*as the training table did"):
+            load(new, prepare(trained).schema).cells([0])
+    plain = prepare({"rate": [7, 50, 25], "y": ["a", "b", "a"]}).schema
+    assert load(per_cents, plain).cells([0]).values.tolist() == [[7, 50, 25]]

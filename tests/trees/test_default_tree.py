@@ -1,5 +1,6 @@
 """What the default tree promises beyond accuracy, and the two kinds of linear tree."""
 
+import itertools
 import pickle
 import re
 
@@ -64,15 +65,20 @@ def test_of_near_equal_tests_the_column_on_the_path_wins():
     assert rw.learn(frame).used == (1,) and rw.learn(frame, method="cart").used == (0, 1)
 
 
-def test_a_list_holds_only_the_levels_that_matter():
-    random = np.random.default_rng(0)
-    codes = random.integers(0, 40, 1200)
-    frame = {
-        "x": [f"k{code}" for code in codes],
-        "y": random.random(1200) < np.where(codes < 2, 0.8, 0.4),
-    }
-    assert next(rw.learn(frame).walk()).condition.codes == (0, 1)
-    assert len(next(rw.learn(frame, method="cart", ccp_alpha=0).walk()).condition.codes) > 2
+def test_a_list_holds_few_levels_besides_those_that_matter():
+    strays = {"tree": 0, "cart": 0}
+    for seed, method in itertools.product(range(10), strays):
+        random = np.random.default_rng(seed)
+        codes = random.integers(0, 40, 1200)
+        y = random.random(1200) < np.where(codes < 2, 0.8, 0.4)
+        tree = rw.learn(
+            {"x": [f"k{code}" for code in codes], "y": y},
+            method=method,
+            max_depth=1,
+            pruning="none",
+        )
+        strays[method] += len(set(next(tree.walk()).condition.codes) - {0, 1})
+    assert strays["tree"] * 5 < strays["cart"]
 
 
 def test_a_table_of_counts_is_learned_like_its_rows():

@@ -10,6 +10,8 @@ from samples import children_of, random_table, share_taken
 from sklearn.tree import DecisionTreeRegressor
 
 import rulewood as rw
+from rulewood.folds import make_folds
+from rulewood.learners import set_up
 
 
 def charged(n, e, confidence, z):
@@ -142,9 +144,6 @@ def test_a_regression_tree_is_scikit_learns(price):
 
 @pytest.mark.parametrize("classes", [0, 2])
 def test_the_price_chosen_has_the_least_cross_validated_loss(classes):
-    from rulewood.folds import make_folds
-    from rulewood.learners import set_up
-
     frame = random_table(3, 120, classes, 0.1)
     folds = make_folds(set_up(frame, None, "cart", {})[1], 3, 0)
 

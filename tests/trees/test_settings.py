@@ -8,6 +8,7 @@ from sklearn.tree import DecisionTreeClassifier
 from textbook import WEATHER
 
 import rulewood as rw
+from rulewood.learners.trees.error_based import charges
 from rulewood.models.conditions import Levels
 
 FRAME = random_table(0, 600, 2, 0.1)
@@ -105,8 +106,6 @@ def test_windowing_grows_from_a_sample_and_counts_all_rows():
     assert one.rows[0] == pytest.approx(1500) and str(one) == str(
         rw.learn(frame, method="c45", trials=1)
     )
-    from rulewood.learners.trees.error_based import charges
-
     assert charges(many, 0.25) @ many.is_leaf < charges(one, 0.25) @ one.is_leaf
     rule = frame.with_columns(
         y=(pl.col("x0").fill_null(0) > -0.6) & (pl.col("x3") == "v0").fill_null(False)

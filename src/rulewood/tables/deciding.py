@@ -66,6 +66,12 @@ class Typed:
         return bool(((known == known.round()) & (abs(known) < numerals.EXACT_WHOLE)).all())
 
 
+def are_small(values: Floats) -> bool:
+    """Whether most of a sample of the numbers other than 0 are at most 1, as shares are."""
+    sizes = abs(values[:: 1 + len(values) // 200])
+    return bool(np.count_nonzero(sizes > 1) * 2 < np.count_nonzero(sizes > 0))
+
+
 def declared_types(types: object, frame: Frame) -> dict[int, Declared]:
     """The user's `types`, checked, by column position."""
     if types is None:

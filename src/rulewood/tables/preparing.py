@@ -12,7 +12,7 @@ from rulewood.errors import RulewoodError
 from rulewood.notes import counted, note
 from rulewood.tables import targets
 from rulewood.tables.columns import Coded, Nested, Numbers, Raw
-from rulewood.tables.deciding import decide, declared_types
+from rulewood.tables.deciding import are_small, decide, declared_types
 from rulewood.tables.files import open_data
 from rulewood.tables.frames import WEIGHT, Data, Frame
 from rulewood.tables.identifiers import why_set_aside
@@ -180,7 +180,8 @@ def _predictors(
                 f"{speller.where(name)} has {len(typed.column.levels):,} levels, more than the "
                 f"limit of {MAX_LEVELS:,}; leave it out with {option('ignore')}"
             )
-        columns.append(typed.column)
+        is_small = typed.column.kind == "number" and are_small(cells)
+        columns.append(replace(typed.column, small=True) if is_small else typed.column)
     for why, names in aside.items():
         note(f"{frame.origin.name}: set aside {listed(list(map(repr, names)))}: {why}")
     marks = {speller.reading.decimal, frame.origin.decimal, *(it.decimal for it in columns)}

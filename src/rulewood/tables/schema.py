@@ -29,6 +29,8 @@ class Column:
     decimal: DecimalMark = field(default=".", compare=False)
     dates: DateOrder | None = field(default=None, compare=False)
     unit: str = field(default="", compare=False)
+    # Whether its numbers were mostly at most 1. A sheet's cell that shows 7% holds 0.07.
+    small: bool = field(default=False, compare=False)
 
     @property
     def has_order(self) -> bool:

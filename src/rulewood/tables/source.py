@@ -12,7 +12,7 @@ from rulewood.errors import RulewoodError
 from rulewood.notes import counted, note
 from rulewood.tables import targets
 from rulewood.tables.columns import Coded, Numbers
-from rulewood.tables.deciding import STRAY_WORDS, booleans, note_strays
+from rulewood.tables.deciding import STRAY_WORDS, are_small, booleans, note_strays
 from rulewood.tables.files import open_data
 from rulewood.tables.frames import WEIGHT, Data, Frame
 from rulewood.tables.numerals import EXACT_WHOLE
@@ -152,6 +152,7 @@ class Source:
         if isinstance(raw, Numbers) and column.kind in (raw.kind, "number"):
             if raw.kind == "date" != column.kind:
                 raise RulewoodError(f"{speller.where(column.name)} should hold numbers, not dates")
+            self._check_per_cent(column, "", raw.values)
             return speller.unmarked(raw).values, {}
         if isinstance(raw, Numbers) and column.kind == "date" and self.frame.matrix is not None:
             return raw.values, {}
@@ -165,6 +166,8 @@ class Source:
         else:
             parse = speller.numbers if column.kind == "number" else speller.dates
             values = parse(column.name, text, column)[1]
+        if column.kind == "number" and (column.small or column.unit == "%"):
+            self._check_per_cent(column, text.unit, values)
         unread = text.unread(values)
         # A word or two may stand for a gap, even in all of a few rows. More are another column.
         has_serials = column.kind == "date" and any(at in text.numerals for at in unread)
@@ -172,6 +175,20 @@ class Source:
             raise speller.misfit(column.name, column.kind, text, unread)
         note_strays(column.name, text, values, column.kind, speller)
         return coded.spread(values), {}
+
+    def _check_per_cent(self, column: Column, unit: str, values: Floats) -> None:
+        """Refuse what a spreadsheet and its text export spell a hundredfold apart: 0.07 and 7%."""
+        if column.small:
+            is_doubtful = unit == "%" != column.unit
+        else:
+            from_sheet = self.frame.origin.line_word == "row" and self.frame.origin.untyped
+            is_doubtful = column.unit == "%" != unit and from_sheet and are_small(values)
+        if is_doubtful:
+            now, then = ("7%", "0.07") if column.small else ("0.07", "7%")
+            raise RulewoodError(
+                f"{self._speller.where(column.name)} has numbers like {now}, but the model learned "
+                f"from ones like {then}; write them as the training table did"
+            )
 
     def _as_labels(self, column: Column, raw: Numbers | Coded) -> Coded:
         """The target's cells; as numbers if the classes are, so that 1,0 and 1 are one class."""
