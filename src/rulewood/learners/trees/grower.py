@@ -65,7 +65,7 @@ def grow(
 ) -> Grown:
     """Grow a tree from the table's own weights, using `data` up, or from these, leaving it be."""
     items = items_of(data.table, data.table.weights if weights is None else weights)
-    entries = data.entries if weights is None else data.entries_for(items)
+    entries = data.surrender() if weights is None else data.entries_for(items)
     width = len(data.table.schema.classes) or MOMENTS
     with stage("growing", items["weight"].sum()) as progress:
         trunk = Growth(recipe, data.source, items, entries, width, crew.size)
@@ -74,7 +74,9 @@ def grow(
         if max_leaves is not None:
             _grow_best_first(trunk, crew, max_leaves)
         grafts = _grow_trunk(trunk, crew, progress) if crew.size > 1 else []
-        return _join(trunk.finish(), grafts)
+        top = trunk.finish()
+        del trunk  # Its room is the most memory that the grower holds.
+        return _join(top, grafts)
 
 
 def root_candidates(table: Table, recipe: Recipe) -> Records:

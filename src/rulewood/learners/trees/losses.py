@@ -16,6 +16,7 @@ Loss: TypeAlias = Literal["errors", "brier", "log_loss"]
 
 LEAST_PROBABILITY = 1e-12
 DOMINANT_SHARE = 0.85
+AMPLE_ROWS = 1000  # in each of two classes, so that few leaves are small
 BLEND_SCALE = 1.6  # keeps a score with the errors near the size of the score alone
 
 
@@ -24,7 +25,8 @@ def proper_score(totals: NDArray[Any]) -> Loss:
 
     The Brier score forgives a small leaf's overconfidence, but it can hardly tell 1% from 5%.
     """
-    return "log_loss" if totals.max() > DOMINANT_SHARE * totals.sum() else "brier"
+    ample = np.count_nonzero(totals) == 2 == np.count_nonzero(totals >= AMPLE_ROWS)
+    return "log_loss" if ample or totals.max() > DOMINANT_SHARE * totals.sum() else "brier"
 
 
 def node_losses(tree: Tree, stats: Floats, loss: Loss) -> Floats:

@@ -28,13 +28,19 @@ BLOCK_CELLS = 100_000
 SIGNLESS = 2**63 - 1
 
 
-@dataclass(frozen=True)
+@dataclass
 class Sorted:
     """A table with the entries of its root. Growing from all of its rows uses the entries up."""
 
     table: Table
     source: Source
     entries: Ints
+
+    def surrender(self) -> Ints:
+        """The entries themselves, to be overwritten and then freed."""
+        entries = self.entries
+        del self.entries
+        return entries
 
     def entries_for(self, items: Records) -> Ints:
         """The entries of a root that has only these items."""
