@@ -56,6 +56,11 @@ def inner(function: Function) -> Function:
     return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
+def inline(function: Function) -> Function:
+    """Paste a function into its one caller: each level of calls compiles all below it again."""
+    return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))
+
+
 class _CompileNotice(event.Listener):  # type: ignore[misc]
     """Explains the wait, once in a process."""
 

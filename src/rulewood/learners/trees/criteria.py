@@ -54,13 +54,19 @@ def total_of(stats: Floats) -> float:
 
 
 @inner
+def scatter(criterion: int, weight: float, total: float, squares: float) -> float:
+    """`impurity` for regression."""
+    squares -= total * total / weight
+    return squares if criterion == SQUARED_ERROR else math.sqrt(max(squares, 0.0) * weight)
+
+
+@inner
 def impurity(criterion: int, stats: Floats, weight: float, logs: Floats) -> float:
     """The rows' impurity times their weight, so that branches' impurities add up."""
     if weight <= 0 or criterion == TWOING:
         return 0.0
     if is_regression(criterion):
-        squares = float(stats[2] - stats[1] * stats[1] / weight)
-        return squares if criterion == SQUARED_ERROR else math.sqrt(max(squares, 0.0) * weight)
+        return scatter(criterion, weight, stats[1], stats[2])
     total = 0.0
     if criterion == ENTROPY:
         for label in range(len(stats)):

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rulewood.arrays import Floats, Ints, Record, Records
-from rulewood.jit import inner, kernel
+from rulewood.jit import inline, inner, kernel
 from rulewood.learners.trees.criteria import clear, move, total_of
 from rulewood.learners.trees.items import (
     ITEM,
@@ -214,7 +214,7 @@ def _largest(state: Pruning, node: Record) -> int:
     return int(largest)
 
 
-@inner
+@inline
 def _raised_charge(
     state: Pruning, depth: int, items: Records, hand: Hand, top: int, largest: int
 ) -> float:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulewood.arrays import Floats, Ints, Record, Records
-from rulewood.jit import inner
+from rulewood.jit import inline, inner
 from rulewood.learners.trees.criteria import (
     clear,
     impurity,
@@ -193,7 +193,7 @@ def best_subset(
     return best, cut
 
 
-@inner
+@inline
 def best_levels(
     recipe: Recipe,
     node: Record,

@@ -154,6 +154,5 @@ def steer(columns: Records, tuning: Tuning, table: Table) -> None:
     """Write the user's costs and constraints into the grower's records of the table's columns."""
     columns["cost"][: len(tuning.test_costs)] = tuning.test_costs
     columns["direction"][: len(tuning.monotonic)] = tuning.monotonic
-    # The statistic that a constraint is about: the positive class, or the sum of the target.
-    columns["watched"] = (table.schema.positive or 0) if table.schema.classes else 1
+    columns["watched"] = table.schema.positive or 0
     columns["forced"][np.array(tuning.forced, np.intp)] = np.arange(len(tuning.forced))

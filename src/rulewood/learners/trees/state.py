@@ -75,8 +75,8 @@ COLUMN = np.dtype(
         ("levels", "i8"),
         ("cost", "f8"),
         ("bits", "f8"),  # of choice that went into making the column
-        ("direction", "f8"),  # 1 if the mean of `watched` may only rise with the value, -1 if fall
-        ("watched", "i8"),  # a place in the statistics
+        ("direction", "f8"),  # 1 if the prediction may only rise with the value, -1 if fall
+        ("watched", "i8"),  # the class whose rate that is
         ("forced", "i8"),  # the depth at which it must be tested, or -1
         ("crowded", "?"),
     ],
