@@ -145,7 +145,7 @@ def test_weights_costs_and_constraints_by_name(command):
         "monotonic_cst": {"humidity": 1},
     }
     assert out == f"{rw.learn('weather.csv', method='c45', forced=['windy'], **settings)}\n"
-    assert "Class weights" in command("learn weather.csv --class-weight balanced")[0]
+    assert "its class's weight" in command("learn weather.csv --class-weight balanced")[0]
 
 
 def test_segments_top_and_prune(command):
@@ -192,7 +192,7 @@ def test_a_large_table_gets_a_hold_out(command):
         ("learn weather.csv --method c45 --confidence 2", "confidence must be"),
         ("learn weather.csv --method id3 --confidence 0.1", "needs pruning"),
         ("learn weather.csv --max-depth deep", "max-depth"),
-        ("learn weather.csv --method c45 --target temperature", "predicts classes"),
+        ("learn weather.csv --method c45 --target temperature", "is for classes"),
         ("learn weather.csv --cv 1", "cv must be"),
         ("learn weather.csv --colour", "--colour"),
         ("learn weather.csv -o weather.csv", "also an input"),

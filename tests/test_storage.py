@@ -1,6 +1,7 @@
 import functools
 import json
 import os
+from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -177,3 +178,13 @@ def test_a_replaced_file_keeps_its_mode_and_its_links(path):
     (link := path.with_name("link.json")).symlink_to(path)
     rw.save(rw.learn(FRAME, method="id3"), link)
     assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o600 and rw.load(path).size > 1
+
+
+@pytest.mark.parametrize(
+    "saved", sorted((Path(__file__).parent / "models").glob("*.json")), ids=lambda it: it.stem
+)
+def test_a_model_of_each_format_version_still_opens_whole(saved):
+    """These files are never written again: they stand for what users have on disk."""
+    model, expected = rw.load(saved), pl.read_csv(saved.with_suffix(".csv"))
+    said = model.predict_proba(expected)[:, 0] if model.classes else model.predict(expected)
+    assert said == pytest.approx(expected["expected"].to_numpy(), rel=1e-12)

@@ -204,3 +204,14 @@ def test_the_top_share_cuts_a_tie_at_random_and_says_so(caplog):
         and picked == rw.top_rows(tree, rows, 0.1).tolist()
     )
     assert "45 rows tie there, and 5 of them were drawn at random" in caplog.text
+
+
+def test_held_out_rows_never_replace_the_training_counts():
+    with pytest.raises(rw.RulewoodError, match="learned from"):
+        rw.prune(grown(method="c45"), HELD, confidence=0.2)
+
+
+def test_a_segments_rule_covers_gaps_that_only_the_new_rows_have():
+    tree = rw.learn({"x": [1, 2, 3, 8, 9], "y": list("aaabb")}, method="id3")
+    found = rw.segments(tree, {"x": [None, 9], "y": list("ab")})
+    assert found["rule"].to_list() == ["x > 5.5", "x <= 5.5 or missing"]

@@ -220,3 +220,17 @@ def test_smoothing_draws_a_leafs_formula_toward_the_one_above():
     ]
     assert slopes[0][1:] == pytest.approx([2, -3], abs=0.3)
     assert slopes[1][1:] == pytest.approx((slopes[0][1:] + slopes[0][0]) / 2, abs=0.15)
+
+
+def test_clean_groups_get_their_own_numbers():
+    frame = {"plan": list("pqr") * 10, "y": [10.5, 20.5, 1000.5] * 10}
+    assert rw.learn(frame).predict(frame).tolist() == frame["y"]
+    assert "*" not in str(rw.learn(frame, method="model-tree", pruning="none"))
+
+
+@pytest.mark.parametrize("size", [1e5, 1e7])
+def test_a_model_tree_finds_a_small_difference_of_large_columns(size):
+    random = np.random.default_rng(0)
+    start, length = random.uniform(0, size, 500), random.normal(300, 200, 500)
+    frame = {"start": start, "end": start + length, "noise": random.random(500), "y": length}
+    assert rw.cross_validate(frame, method="model-tree", cv=3).r2 > 0.999

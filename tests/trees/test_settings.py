@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 import pytest
-from samples import children_of, outputs_by_reading, random_table
+from samples import children_of, outputs_by_reading, random_table, rows_at_nodes
 from sklearn.tree import DecisionTreeClassifier
 from textbook import WEATHER
 
@@ -136,13 +136,41 @@ def test_smoothing():
     assert unpruned(frame, smoothing=1000).predict({"x": ["q"]}).tolist() == ["b"]
 
 
-@pytest.mark.parametrize("method", ["id3", "c45", "cart"])
+@pytest.mark.parametrize("method", ["id3", "cart"])
 def test_class_weights_act_as_row_weights_but_are_not_printed_as_rows(method):
-    frame, fixed = FRAME.drop_nulls(), {"ccp_alpha": 0} if method == "cart" else {}
-    by_class = rw.learn(frame, method=method, class_weight={"c001": 3}, **fixed)
-    by_row = rw.learn(frame, method=method, weights=np.where(frame["y"] == "c001", 3, 1), **fixed)
+    frame = FRAME.drop_nulls()
+    by_class = unpruned(frame, method=method, max_depth=4, class_weight={"c001": 3})
+    by_row = unpruned(
+        frame, method=method, max_depth=4, weights=np.where(frame["y"] == "c001", 3, 1)
+    )
     assert by_class.predict_proba(frame) == pytest.approx(by_row.predict_proba(frame))
-    assert by_class.rows[0] == pytest.approx(len(frame)) and "c001 3" in str(by_class)
+    assert by_class.rows[0] == pytest.approx(len(frame)) and "3 for c001" in str(by_class)
+
+
+@pytest.mark.parametrize("tilt", [{"class_weight": {"c001": 20}}, {"costs": {"c001:c000": 20}}])
+def test_class_weights_and_costs_add_no_rows(tilt):
+    assert 30 <= unpruned(min_samples_leaf=30, **tilt).rows.min().round(6) < 35
+    assert rw.evaluate(unpruned(**tilt), FRAME).accuracy == 1
+    even = rw.learn(FRAME, method="c45", class_weight={"c000": 10, "c001": 10})
+    assert even.stats == pytest.approx(rw.learn(FRAME, method="c45").stats)
+
+
+@pytest.mark.parametrize("labels", [(0, 1), (False, True), ("no", "yes")])
+def test_a_constraint_is_on_the_affirmative_class_even_if_it_is_the_commoner(labels):
+    frame = {"x": [0.5] * 10 + [1.5] * 30, "y": [labels[0]] * 10 + [labels[1]] * 30}
+    assert rw.learn(frame, monotonic_cst={"x": 1}).size == 2
+    assert rw.learn(frame, monotonic_cst={"x": 1}, positive=labels[0]).size == 1
+
+
+def test_a_forced_column_that_cannot_be_tested_is_reported(caplog):
+    rw.learn(FRAME, method="c45", forced="x5", max_leaf_nodes=4, max_depth=1)
+    assert "forced column 'x5' is not tested" in caplog.text
+
+
+def test_an_imputed_tree_counts_rows_where_it_predicts_them():
+    tree = unpruned(missing="impute")
+    reached = rows_at_nodes(tree, FRAME.to_dicts(), [1] * 600)
+    assert tree.rows.tolist() == [len(reached[node]) for node in range(len(tree.nodes))]
 
 
 def test_balanced_class_weights():
@@ -328,8 +356,10 @@ def test_the_seed_moves_the_folds():
         (FRAME, {"forced": ["x0", "x1"], "max_depth": 1}, "forced.*max_depth"),
         (FRAME, {"method": "oblique", "test_costs": {"x0": 1}}, "oblique.*test_costs"),
         (FRAME, {"max_terms": 3}, "no setting 'max_terms'"),
-        (NUMBERS, {"method": "c45"}, "predicts classes"),
-        (NUMBERS, {"method": "oblique"}, "predicts classes"),
+        (NUMBERS.with_columns(pl.col("y") * 1e160), {}, "change its units"),
+        (FRAME, {"weights": np.full(600, 1e200)}, "scale them down"),
+        (NUMBERS, {"method": "c45"}, "is for classes"),
+        (NUMBERS, {"method": "oblique"}, "is for classes"),
         (NUMBERS, {"pruning": "laplace"}, "laplace"),
         (NUMBERS, {"class_weight": "balanced"}, "class_weight"),
         (NUMBERS, {"method": "model-tree", "missing": "fractional"}, "fractional"),

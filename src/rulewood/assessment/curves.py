@@ -41,11 +41,14 @@ def pruning_curve(model: Model, data: Data | Source, **options: Any) -> pl.DataF
     if len(sizes) > MAX_POINTS:
         wanted = np.geomspace(sizes[0], sizes[-1], MAX_POINTS)
         firsts = np.unique(firsts[np.searchsorted(sizes, wanted - 0.5)])
-    names = ("accuracy", "log_loss", "auc") if tree.classes else ("rmse", "mae", "r2")
+    names = ["accuracy", "log_loss"] if tree.classes else ["rmse", "mae", "r2"]
+    names += ["auc"] * (tree.schema.positive is not None)
     points = []
     for price in steps[firsts].tolist():
         cut = prune_at(tree, prices, price) if price else tree
-        scores = assess([Trial.of(cut, held.cells, held.target, held.weights)], held.classes, "")
+        scores = assess(
+            [Trial.of(cut, held.cells, held.target, held.weights)], held.classes, "", "auc" in names
+        )
         points.append(
             {"leaves": cut.size, "ccp_alpha": price}
             | {name: getattr(scores, name) for name in names}

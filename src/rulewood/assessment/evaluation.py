@@ -71,7 +71,9 @@ class Trial(NamedTuple):
         return cls(model, target, weights, model.estimate(cells), decisions)
 
 
-def assess(trials: Sequence[Trial], classes: tuple[Label, ...], basis: str) -> Evaluation:
+def assess(
+    trials: Sequence[Trial], classes: tuple[Label, ...], basis: str, ranking: bool = True
+) -> Evaluation:
     """Pool trials. `classes` are the models', then any that only the scored rows have."""
     target = np.concatenate([trial.target for trial in trials])
     weights = np.concatenate([trial.weights for trial in trials])
@@ -99,7 +101,7 @@ def assess(trials: Sequence[Trial], classes: tuple[Label, ...], basis: str) -> E
     known = truth < len(schema.classes)
     chances = known * estimates[np.arange(len(truth)), truth * known]
     ranked = range(len(schema.classes)) if schema.positive is None else [schema.positive]
-    auc, lift = _ranking(trials, ranked)
+    auc, lift = _ranking(trials, ranked) if ranking else (None, None)
     if auc is None and len(trials) > 1:
         auc, lift = _ranking(
             [Trial(trials[0].model, target, weights, estimates, decisions)], ranked

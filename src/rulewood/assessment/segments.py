@@ -1,6 +1,7 @@
 """A tree's leaves as segments, ranked for the class of interest; and the rows that rank highest."""
 
 import math
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from rulewood.arrays import Floats, Ints
 from rulewood.assessment.metrics import wilson_interval
 from rulewood.errors import RulewoodError, suggest
 from rulewood.layout import columns_text
-from rulewood.models.base import Model
+from rulewood.models.base import Model, require_model
 from rulewood.models.labelled import Labelled, labelled
 from rulewood.models.tree import Tree, as_tree
 from rulewood.models.wording import percent_text, rule_text
@@ -46,7 +47,9 @@ def segments_on(tree: Tree, held: Labelled, positive: int) -> pl.DataFrame:
     for places, reached, shares in tree.spread(held.cells, np.arange(len(held.target))):
         np.add.at(rows, reached, held.weights[places] * shares)
         np.add.at(hits, reached, held.weights[places] * shares * (held.target[places] == positive))
-    paths = list(tree.paths())
+    paths, cells = list(tree.paths()), held.cells
+    unknown = (at for at in tree.used if np.isnan(cells.values[cells.slots[at]]).any())
+    gaps = {*tree.gaps, *(tree.schema.columns[at].name for at in unknown)}
     leaves = np.array([leaf for leaf, _ in paths])
     order = np.lexsort((-tree.rows[leaves], -tree.outputs[leaves, positive]))
     leaves = leaves[order]
@@ -60,7 +63,7 @@ def segments_on(tree: Tree, held: Labelled, positive: int) -> pl.DataFrame:
     ).T
     columns = {
         "segment": order + 1,
-        "rule": [rule_text(paths[place][1], tree.gaps) for place in order],
+        "rule": [rule_text(paths[place][1], gaps) for place in order],
         "training_rows": tree.rows[leaves],
         "predicted": tree.outputs[leaves, positive],
         "rows": rows,
@@ -112,14 +115,17 @@ def top_rows(
     >>> rw.top_rows(model, {"x": [0, 4, 7, 2]}, 0.25).tolist()
     [2]
     """
+    require_model(model)
     estimates = model.estimate(model.open(data, options).cells(model.used))
     return pick_top(model.schema, estimates, share, positive)
 
 
 def pick_top(schema: Schema, estimates: Floats, share: float, positive: Label | None) -> Ints:
-    if not 0 < share <= 1:
-        raise RulewoodError(f"top must be a share above 0 and up to 1, not {share}")
-    scores = estimates[:, positive_of(schema, positive) if schema.classes else 0]
+    if not (isinstance(share, Real) and 0 < float(share) <= 1):
+        raise RulewoodError(f"top must be a share above 0 and up to 1, not {share!r}")
+    scores = estimates[
+        :, positive_of(schema, positive) if schema.classes or positive is not None else 0
+    ]
     count = min(max(1, math.floor(share * len(scores) + 0.5)), len(scores))
     # File order often follows time or the target, so it would not cut a tie fairly.
     drawn = np.random.default_rng(0).permutation(len(scores))
@@ -137,7 +143,7 @@ def pick_top(schema: Schema, estimates: Floats, share: float, positive: Label | 
 
 def positive_of(schema: Schema, positive: Label | None) -> int:
     if not schema.classes:
-        raise RulewoodError("segments rank a class, but this model predicts a number")
+        raise RulewoodError("segments and positive need classes, but this model predicts a number")
     place = schema.positive if positive is None else Finder(schema.classes).find(positive)
     if place is None:
         hint = suggest(str(positive or ""), map(str, schema.classes))

@@ -167,6 +167,8 @@ def predict(
     """
     if as_json and (output or keep or keep_all):
         raise RulewoodError("--json prints the predictions alone: it takes neither -o nor --keep")
+    if positive is not None and top is None:
+        raise RulewoodError("--positive is the class that --top ranks by: give both")
     _check_output(output, model, data)
     loaded = storage.load(model)
     source = load(data, loaded.schema, Reading(**given(reading)))
@@ -245,7 +247,9 @@ def prune(
     model: ModelFile,
     data: Annotated[
         str | None,
-        Parameter(help="Held-out rows, for the pruners that need them.", allow_leading_hyphen=True),
+        Parameter(
+            help="Held-out rows; or for error_based, the training rows.", allow_leading_hyphen=True
+        ),
     ] = None,
     /,
     *,

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rulewood.learners.trees.losses import node_losses
+from rulewood.learners.trees.losses import node_losses, protected
 from rulewood.models.base import Model
 from rulewood.models.nodes import LINEAR
 from rulewood.models.tree import Tree
@@ -24,6 +24,7 @@ DRIFT_SHARE = 0.01  # of the target's variation
 def caution(model: Model, table: Table) -> None:
     if isinstance(model, Tree):
         _one_class(model)
+        _unforced(model)
         if len(table) >= FEWEST_ROWS and len(table.values) > 1 and not model.features:
             _dominant_column(model)
     if len(table) >= FEWEST_ROWS and table.times is None:
@@ -38,6 +39,16 @@ def _one_class(tree: Tree) -> None:
             f"the model always predicts {label_text(tree.classes[said[0]])}; {ranks}"
             "class_weight or costs can make a rarer class count for more"
         )
+
+
+def _unforced(tree: Tree) -> None:
+    made = set(tree.nodes["column"][protected(tree)].tolist())
+    for column in tree.tuning.forced:
+        if column not in made:
+            note(
+                f"the forced column {tree.schema.columns[column].name!r} is not tested in its "
+                "place: it has no test there that the rows, the limits and the constraints allow"
+            )
 
 
 def _dominant_column(tree: Tree) -> None:

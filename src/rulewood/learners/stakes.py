@@ -1,6 +1,5 @@
 """Weights, costs and constraints as users give them, by name, checked against a table."""
 
-import math
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from numbers import Real
@@ -13,6 +12,9 @@ from rulewood.errors import RulewoodError, suggest
 from rulewood.tables.schema import Schema
 from rulewood.tables.table import Table
 from rulewood.tables.words import Finder
+
+AFFIRMATIVE = "1", "true", "t", "yes", "y"
+SMALLEST, LARGEST = 1e-12, 1e12
 
 
 def class_weights(given: Mapping[Any, float] | str | None, table: Table) -> tuple[float, ...]:
@@ -110,9 +112,26 @@ def directions(given: Mapping[Any, int] | Sequence[int] | None, table: Table) ->
     return tuple(signs)
 
 
+def watched_class(table: Table) -> int:
+    """The class whose probability a monotonic constraint is on.
+
+    Unless the user names it, it is 1, true or yes, even if that is not the rarer one.
+    """
+    schema = table.schema
+    occurring = np.unique(table.target).astype(np.intp).tolist() if schema.classes else []
+    labels: list[Any] = [schema.classes[at] for at in occurring]
+    if len(labels) == 2 and not schema.positive_given:
+        if not any(isinstance(label, str) for label in labels):
+            return int(occurring[labels.index(max(labels))])
+        for at, label in zip(occurring, labels, strict=True):
+            if str(label).casefold() in AFFIRMATIVE:
+                return int(at)
+    return schema.positive or 0
+
+
 def forced_columns(given: Sequence[str] | None, schema: Schema) -> tuple[int, ...]:
-    names = [given] if isinstance(given, str) else given or ()
-    places = tuple(_column(name, "forced", schema) or 0 for name in names)
+    names = [given] if isinstance(given, str) else () if given is None else given
+    places = tuple(_column(str(name), "forced", schema) or 0 for name in names)
     if len(set(places)) < len(places):
         raise RulewoodError("forced names a column twice")
     return places
@@ -139,6 +158,6 @@ def _column(name: Any, setting: str, schema: Schema, needed: bool = True) -> int
 
 
 def _amount(value: Any, what: str) -> float:
-    if not (isinstance(value, Real) and 0 <= float(value) < math.inf):
-        raise RulewoodError(f"{what} must be a number of at least 0, not {value!r}")
+    if not (isinstance(value, Real) and (value == 0 or SMALLEST <= float(value) <= LARGEST)):
+        raise RulewoodError(f"{what} must be 0 or from {SMALLEST:g} to {LARGEST:g}, not {value!r}")
     return float(value)

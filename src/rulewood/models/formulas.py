@@ -24,6 +24,7 @@ class Feature:
         return np.where(np.isfinite(values), values, self.fill)
 
 
+@np.errstate(over="ignore", invalid="ignore")  # A huge value gives an infinite prediction.
 def apply_formulas(
     features: Sequence[Feature], formulas: Floats, which: Ints, cells: Cells, rows: Ints | slice
 ) -> Floats:

@@ -83,17 +83,14 @@ def _remarks(tree: "Tree") -> Iterator[str]:
             yield f"A formula takes a missing number as: {', '.join(fills)}."
     if tuning.class_weight:
         pairs = zip(labels, tuning.class_weight, strict=True)
-        yield f"Class weights, in p: {', '.join(f'{name} {by:.4g}' for name, by in pairs)}."
+        weights = ", ".join(f"{by:.4g} for {name}" for name, by in pairs)
+        yield f"Each p counts a row by its class's weight: {weights}."
     if tuning.smoothing and tree.size > 1 and not tree.features:
         said = "A leaf's probability p" if labels else "A leaf's number"
         pull = counted(tuning.smoothing, "row")
-        yield f"{said} is smoothed toward the node above, which counts as {pull}."
+        yield f"{said} is smoothed toward the node above, which counts as up to {pull}."
     if any(tuning.monotonic):
-        positive = (
-            f"The probability of {labels[tree.schema.positive or 0]}"
-            if labels
-            else "The prediction"
-        )
+        positive = f"The probability of {labels[tuning.watched]}" if labels else "The prediction"
         ways = [
             f"never {'falls' if sign > 0 else 'rises'} as {name_text(column.name)} rises"
             for column, sign in zip(columns, tuning.monotonic, strict=True)

@@ -218,6 +218,7 @@ def _check_tuning(tuning: Tuning, schema: Schema) -> None:
         and all(cost >= 0 for row in (*tuning.costs, tuning.test_costs) for cost in row)
         and all(0 <= column < columns for column in tuning.forced)
         and tuning.smoothing >= 0
+        and 0 <= tuning.watched < max(classes, 1)
     )
     _require(sound, "its weights, costs or constraints do not suit its schema")
 

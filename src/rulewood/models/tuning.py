@@ -20,10 +20,11 @@ class Tuning:
     costs: tuple[tuple[float, ...], ...] = ()  # [actual][predicted]
     test_costs: tuple[float, ...] = ()
     # For each column: 1 if the prediction may only rise with it, -1 if only fall, else 0. For two
-    # classes, the prediction is the probability of the positive one.
+    # classes, the prediction is the probability of the `watched` one.
     monotonic: tuple[int, ...] = ()
     forced: tuple[int, ...] = ()  # the column to test at each depth
     smoothing: float = 0.0  # the weight of a node's parent in its output, in rows
+    watched: int = 0
 
     @cached_property
     def cost_emphasis(self) -> Floats | float:
@@ -35,12 +36,11 @@ class Tuning:
         return np.asarray(np.maximum(regret / (regret.max() or 1), LEAST_EMPHASIS))
 
     def emphasis(self, totals: Floats) -> Floats | None:
-        """What a row of each class weighs in growing and pruning, given the classes' totals."""
+        """What a row of each class weighs in growing and pruning, such that the total stays."""
         if not (self.costs or self.class_weight):
             return None
-        weights = np.array(self.class_weight or np.ones(len(totals)))
-        tilted = weights * self.cost_emphasis
-        return np.asarray(tilted * ((weights @ totals) / (tilted @ totals)))
+        tilted = np.array(self.class_weight or np.ones(len(totals))) * self.cost_emphasis
+        return np.asarray(tilted * (totals.sum() / (tilted @ totals)))
 
     def decide(self, probabilities: Floats) -> Ints:
         """The likeliest class, or else the one whose expected cost is least."""

@@ -79,6 +79,7 @@ def prepare(
         targets.positive_class(column, target, weights, roles.positive),
         None if before == len(inputs) else before,
         tuple(speller.na_values),
+        roles.positive is not None,
     )
     groups, times = _groups(places.group, speller), _times(places, speller)
     return Table(schema, values, target, weights, groups, times, aside, weighted - len(target))

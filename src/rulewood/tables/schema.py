@@ -52,6 +52,7 @@ class Schema:
     target_position: int | None = None
     # The user's own markers of a missing value, which hold at prediction too.
     na_values: tuple[str, ...] = field(default=(), compare=False)
+    positive_given: bool = False  # by the user, and not merely the rarer class
 
     @property
     def has_names(self) -> bool:

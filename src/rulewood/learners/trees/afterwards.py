@@ -6,19 +6,19 @@ from typing import Any, cast
 import numpy as np
 
 from rulewood.arrays import Floats
-from rulewood.errors import RulewoodError
-from rulewood.learners.trees.cost_complexity import leaf_prices, prune_at, steps_of
+from rulewood.errors import RulewoodError, suggest
+from rulewood.learners.trees.cost_complexity import Curve, leaf_prices, prune_at, steps_of
 from rulewood.learners.trees.error_based import prune_by_error
 from rulewood.learners.trees.losses import Loss, losses_on, proper_score, pruning_losses
 from rulewood.learners.trees.options import Pruning
 from rulewood.learners.trees.planning import PRUNERS_OF
 from rulewood.learners.trees.pruners import prune_by_laplace, prune_by_reduced_error, prune_to_size
-from rulewood.learners.trees.sizing import Rehearsal, least_loss_price
+from rulewood.learners.trees.sizing import least_loss_price
 from rulewood.models.base import Model
 from rulewood.models.labelled import labelled
 from rulewood.models.tree import Tree, as_tree
-from rulewood.settings import Span, setting, take
-from rulewood.tables import Data, Source
+from rulewood.settings import Span, hints, setting, take
+from rulewood.tables import Data, Reading, Source
 from rulewood.tables.table import Table
 
 # In cutting to a size, a proper score settles the ties among equal numbers of errors.
@@ -58,14 +58,16 @@ def prune(model: Model, data: Data | Source | None = None, **settings: Any) -> T
     (4, 2)
     """
     tree, how = as_tree(model), take(Cutting, settings)
+    known = [*hints(Cutting), *(() if data is None else ("weights", *hints(Reading)))]
+    for name in settings.keys() - set(known):
+        raise RulewoodError(f"prune has no setting {name!r}: {suggest(name, known)}")
     table = None if data is None else labelled(tree, data, **settings).table()
-    if data is None and settings:
-        raise RulewoodError(f"prune has no setting {next(iter(settings))!r} that goes without data")
     pruning = _pruning(how, tree, table)
     if not tree.classes and pruning in ("error_based", "laplace"):
         raise RulewoodError(f"pruning={pruning!r} is for classes, but this tree predicts a number")
     match pruning:
         case "error_based":
+            _check_training_rows(tree, table, how)
             raising = how.subtree_raising in (None, True)
             tree = prune_by_error(tree, table, how.confidence or 0.25, raising)
         case "laplace":
@@ -76,10 +78,8 @@ def prune(model: Model, data: Data | Source | None = None, **settings: Any) -> T
             loss = score_of(tree) if pruning == "proper_score" else "errors"
             prices = prices_of(tree, loss, table)
             if (price := how.ccp_alpha) is None:
-                rehearsal = Rehearsal(
-                    tree, prices, _held_out(tree, table, loss, pruning), tree.stats
-                )
-                price = least_loss_price(steps_of(prices), [rehearsal], one_se=False)
+                curve = Curve.of(tree, prices, _held_out(tree, table, loss, pruning))
+                price = least_loss_price(steps_of(prices), [curve], one_se=False)
             tree = prune_at(tree, prices, price)
     if how.max_leaf_nodes:
         losses = _own_losses(tree, usual_loss(tree), table)
@@ -115,6 +115,19 @@ def _pruning(how: Cutting, tree: Tree, table: Table | None) -> Pruning:
         if pruning not in PRUNERS_OF[name]:
             raise RulewoodError(f"{name} needs pruning={PRUNERS_OF[name][0]!r}, not {pruning!r}")
     return cast(Pruning, pruning or "none")
+
+
+def _check_training_rows(tree: Tree, table: Table | None, how: Cutting) -> None:
+    """Raising a subtree counts its leaves again, so other rows would replace what was learned."""
+    if table is None and how.subtree_raising:
+        raise RulewoodError("subtree_raising needs the training rows as data")
+    if table is not None:
+        totals = np.bincount(table.target.astype(np.intp), table.weights, len(tree.classes))
+        if not np.allclose(totals, tree.stats[0]):
+            raise RulewoodError(
+                "pruning='error_based' takes the rows that the tree was learned from, or no data; "
+                "for held-out rows use pruning='reduced_error'"
+            )
 
 
 def _own_losses(tree: Tree, loss: Loss, table: Table | None) -> Floats:

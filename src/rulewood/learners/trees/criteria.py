@@ -54,6 +54,14 @@ def total_of(stats: Floats) -> float:
 
 
 @inner
+def rows_in(stats: Floats, rows: Floats) -> float:
+    total = 0.0
+    for index in range(len(stats)):
+        total += stats[index] * rows[index]
+    return total
+
+
+@inner
 def scatter(criterion: int, weight: float, total: float, squares: float) -> float:
     """`impurity` for regression."""
     squares -= total * total / weight

@@ -21,6 +21,7 @@ from rulewood.learners.trees.state import (
     FRACTIONAL,
     MAX_ITEMS,
     OPEN,
+    ROWS,
     TALLY,
     VECTORS,
     Counts,
@@ -118,6 +119,7 @@ class Growth:
         )
         # Threads' vectors are kept a cache line apart.
         self.vectors = np.empty((parts, VECTORS + 8, width))
+        self.vectors[:, ROWS] = source.rows
         self.candidates = np.empty(len(source.columns), CANDIDATE)
         size = FIRST_NODES + self.widest
         self.sapling = Sapling(

@@ -12,7 +12,7 @@ from rulewood.errors import RulewoodError
 from rulewood.folds import Fold, hold_out, make_folds, portioned
 from rulewood.learners import stakes
 from rulewood.learners.trees import planning, sizing
-from rulewood.learners.trees.cost_complexity import leaf_prices, prune_at, steps_of
+from rulewood.learners.trees.cost_complexity import Curve, leaf_prices, prune_at, steps_of
 from rulewood.learners.trees.error_based import charges, prune_by_error
 from rulewood.learners.trees.imputing import imputed
 from rulewood.learners.trees.losses import Loss, losses_on, proper_score, pruning_losses, recount
@@ -28,6 +28,7 @@ from rulewood.tables.table import Table
 from rulewood.threads import each
 
 RESAMPLING = "proper_score", "cost_complexity", "reduced_error"
+SIZING = "choosing the size"
 USUAL_FOLDS = 10
 USUAL_SMOOTHING = 1.0
 # On more rows than this, proper_score takes five folds, and of those only as many as test so many.
@@ -48,6 +49,9 @@ class TreeLearner(TreeOptions):
         if self.pruning in RESAMPLING and self.ccp_alpha is None:
             table = portioned(table, self.seed)
         tree = self._pruned(self.nursery(self, table, tuning))
+        if self.missing == "impute":  # The counts are of where prediction sends the real rows.
+            tree = _with_all_rows(tree, given)
+            tree = tree.cut(tree.rows <= 0)
         if any(tuning.monotonic):
             tree = rebuilt(tree, tree.stats)  # Fewer leaves need to be held back less.
         gaps = [at for at in tree.used if np.isnan(given.values[at].min())]
@@ -61,7 +65,10 @@ class TreeLearner(TreeOptions):
             stakes.column_costs(self.test_costs, table.schema),
             stakes.directions(self.monotonic_cst, table),
             stakes.forced_columns(self.forced, table.schema),
-            USUAL_SMOOTHING if self.smoothing is None else float(self.smoothing),
+            USUAL_SMOOTHING * bool(table.schema.classes)
+            if self.smoothing is None
+            else float(self.smoothing),
+            0 if self.monotonic_cst is None else stakes.watched_class(table),
         )
 
     def _pruned(self, nursery: Nursery) -> Tree:
@@ -84,16 +91,17 @@ class TreeLearner(TreeOptions):
             price *= table.weights.sum()
             tree = self._grow_to_pay(nursery, price)
             return prune_at(tree, self._prices(tree, table), price)
-        rehearsals = self._rehearse(
-            nursery, make_folds(table, self.pruning_folds or USUAL_FOLDS, self.seed)
-        )
-        # Breiman's price is for each row, so the folds' smaller trees pay less for a leaf.
-        rehearsals = [replace(it, prices=it.prices / it.tree.rows[0]) for it in rehearsals]
+
+        def curve(fold: Fold) -> Curve:
+            it = self._rehearse(nursery, fold)
+            # Breiman's price is for each row, so the folds' smaller trees pay less for a leaf.
+            return Curve.of(it.tree, it.prices / it.tree.rows[0], it.losses)
+
+        folds = make_folds(table, self.pruning_folds or USUAL_FOLDS, self.seed)
+        curves = each(SIZING, curve, folds, table.values.size, self.n_jobs)
         tree = nursery.grow()
         prices = self._prices(tree, table) / tree.rows[0]
-        price = (
-            sizing.least_loss_price(steps_of(prices), rehearsals, self.one_se) if rehearsals else 0
-        )
+        price = sizing.least_loss_price(steps_of(prices), curves, self.one_se) if curves else 0
         return prune_at(tree, prices, price)
 
     def _by_proper_score(self, nursery: Nursery) -> Tree:
@@ -102,7 +110,8 @@ class TreeLearner(TreeOptions):
         folds = make_folds(table, self.pruning_folds or USUAL_FOLDS // (1 + thrifty), self.seed)
         if thrifty and folds:
             folds = folds[-math.ceil(ENOUGH_TEST_ROWS / len(folds[-1].test)) :]
-        if not (rehearsals := self._rehearse(nursery, folds)):
+        rehearse = partial(self._rehearse, nursery)
+        if not (rehearsals := each(SIZING, rehearse, folds, table.values.size, self.n_jobs)):
             tree = nursery.grow()
             return prune_at(tree, self._prices(tree, table), 0)
         # A user who sets the most leaves has already said how much is worth reading.
@@ -159,19 +168,12 @@ class TreeLearner(TreeOptions):
             return leaf_prices(tree, losses_on(tree, table, rows, self._loss(table)))
         return leaf_prices(tree, pruning_losses(tree, tree.stats, self._loss(table)))
 
-    def _rehearse(self, nursery: Nursery, folds: list[Fold]) -> list[Rehearsal]:
-        table = nursery.table
-
-        def rehearse(fold: Fold) -> Rehearsal:
-            tree = nursery.grow(fold.train)
-            prices, stats = self._prices(tree, table, fold.train), recount(tree, table, fold.test)
-            if tree.features:
-                return Rehearsal(
-                    tree, prices, losses_on(tree, table, fold.test, self._loss(table)), stats
-                )
-            return Rehearsal(tree, prices, pruning_losses(tree, stats, self._loss(table)), stats)
-
-        return each("choosing the size", rehearse, folds, table.values.size, self.n_jobs)
+    def _rehearse(self, nursery: Nursery, fold: Fold) -> Rehearsal:
+        table, tree, loss = nursery.table, nursery.grow(fold.train), self._loss(nursery.table)
+        prices, stats = self._prices(tree, table, fold.train), recount(tree, table, fold.test)
+        if tree.features:
+            return Rehearsal(tree, prices, losses_on(tree, table, fold.test, loss), stats)
+        return Rehearsal(tree, prices, pruning_losses(tree, stats, loss), stats)
 
 
 def _with_all_rows(tree: Tree, table: Table) -> Tree:

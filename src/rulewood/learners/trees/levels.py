@@ -17,6 +17,7 @@ from rulewood.learners.trees.criteria import (
     impurity,
     is_regression,
     move,
+    rows_in,
     two_sided,
     weight_of,
     xlogx,
@@ -27,6 +28,7 @@ from rulewood.learners.trees.state import (
     LEFT,
     ONE_LEVEL,
     RIGHT,
+    ROWS,
     TOTAL,
     UNKNOWN,
     Counts,
@@ -84,7 +86,7 @@ def sort_levels(levels: Ints, keys: Floats) -> None:
 
 @inner
 def each_level(
-    recipe: Recipe, present: Ints, counts: Counts, logs: Floats, least: float
+    recipe: Recipe, present: Ints, counts: Counts, rows: Floats, logs: Floats, least: float
 ) -> tuple[float, float]:
     """A branch for each level: the impurity, and the sum of x log x over the branches' weights."""
     after, spread, large = 0.0, 0.0, 0
@@ -92,7 +94,7 @@ def each_level(
         weight = counts.weights[present[index]]
         after += impurity(recipe.criterion, counts.histogram[present[index]], weight, logs)
         spread += xlogx(weight, logs)
-        large += weight >= least
+        large += rows_in(counts.histogram[present[index]], rows) >= least
     return (after if large >= 2 else np.inf), spread
 
 
@@ -112,7 +114,7 @@ def shift_level(
     move(stats, left, sign)
     move(stats, right, -sign)
     on_left, on_right = weight_of(criterion, left), weight_of(criterion, right)
-    if min(on_left, on_right) < least:
+    if min(rows_in(left, vectors[ROWS]), rows_in(right, vectors[ROWS])) < least:
         return np.inf
     return two_sided(criterion, left, right, on_left, on_right, logs)
 
@@ -229,7 +231,7 @@ def best_levels(
         least = recipe.min_leaf - max(recipe.tie, 1e-12 * weight)
         candidate.missing = unlearned(recipe)
         if recipe.tests == EACH_LEVEL:
-            after, spread = each_level(recipe, present, counts, logs, least)
+            after, spread = each_level(recipe, present, counts, vectors[ROWS], logs, least)
             after += (
                 0.0 if recipe.guarded else recipe.subset_price * node.scale * (len(present) - 2)
             )

@@ -2,7 +2,7 @@
 
 As in M5, each node gets a short least-squares formula, a category enters as the sets of levels
 above each rank by mean, and a leaf is smoothed with the formulas above it. We fold that smoothing
-into the leaf's own coefficients, choose terms by forward selection, and prune by cross-validation.
+into the leaf's own coefficients, choose terms stepwise, and prune by cross-validation.
 """
 
 from dataclasses import dataclass, replace
@@ -16,7 +16,7 @@ from rulewood.learners.trees.losses import sum_upward
 from rulewood.learners.trees.nursery import Nursery
 from rulewood.learners.trees.options import Criterion
 from rulewood.learners.trees.presets import DefaultTree
-from rulewood.learners.trees.selection import moments, select, significant
+from rulewood.learners.trees.selection import COLLINEAR, moments, select, significant
 from rulewood.models.formulas import Feature
 from rulewood.models.tree import Tree
 from rulewood.models.wording import decimals
@@ -28,6 +28,7 @@ SETS_OF_A_COLUMN = 8
 MAX_TERMS = 12  # of one node's own formula
 TERM_PRICE = 4.0
 COEFFICIENT_DIGITS = 4
+ROUNDING_SHARE = 0.01  # of the squared error
 BRIEF_PRICE = 0.5  # of a term in the smoothed formula
 # Unless the user sets a limit, no more leaves than this are given formulas.
 MAX_LEAVES = 500
@@ -102,11 +103,25 @@ def _in_units(formulas: Floats, products: Floats, centres: Floats, scales: Float
     means = products[:, 0, 1:] / products[:, 0, :1]
     slopes = formulas[:, 1:]
     said = centres[-1] + scales[-1] * (formulas[:, 0] + (slopes * means[:, :-1]).sum(axis=1))
-    slopes = significant(slopes * scales[-1] / scales[:-1], COEFFICIENT_DIGITS)
+    covariances = products[:, 1:, 1:] / products[:, :1, :1] - means[:, :, None] * means[:, None, :]
+    # A term that is constant at a node belongs in the constant.
+    exact = (
+        slopes * (np.einsum("bii->bi", covariances)[:, :-1] > COLLINEAR) * scales[-1] / scales[:-1]
+    )
+
+    def variance(slopes: Floats, target: float) -> Floats:
+        weights = np.column_stack([slopes * scales[:-1] / scales[-1], np.full(len(slopes), target)])
+        return np.asarray(np.einsum("bi,bij,bj->b", weights, covariances, weights))
+
+    # Terms that nearly cancel need more digits, if rounding them is not to spoil the fit.
+    slopes, tolerated = exact, ROUNDING_SHARE * variance(exact, -1) + COLLINEAR
+    for digits in (12, 9, 6, COEFFICIENT_DIGITS):
+        short = significant(exact, digits)
+        slopes = np.where((variance(short - exact, 0) <= tolerated)[:, None], short, slopes)
     constants = said - (slopes * (centres + scales * means)[:, :-1]).sum(axis=1)
     spread = float(scales[-1])
-    short = [round(it, decimals(it, spread, COEFFICIENT_DIGITS)) for it in constants.tolist()]
-    return np.column_stack([short, slopes])
+    rounded = [round(it, decimals(it, spread, COEFFICIENT_DIGITS)) for it in constants.tolist()]
+    return np.column_stack([rounded, slopes])
 
 
 def _features(table: Table) -> tuple[tuple[Feature, ...], Floats, Floats]:

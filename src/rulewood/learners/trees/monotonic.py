@@ -16,7 +16,7 @@ from rulewood.models.tree import Tree
 
 def hold_monotonic(tree: Tree) -> Tree:
     """Every node is held, not only the leaves, so that the tree stays monotonic if it is cut."""
-    signs, positive = tree.tuning.monotonic, tree.schema.positive or 0
+    signs, positive = tree.tuning.monotonic, tree.tuning.watched
     starts, counts = tree.ranges(tree.is_leaf.astype(np.int64))
     leaves = np.flatnonzero(tree.is_leaf)[np.argsort(starts[tree.is_leaf])]
     said, rows = tree.outputs[leaves, positive], tree.rows[leaves]

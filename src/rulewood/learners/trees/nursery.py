@@ -29,7 +29,9 @@ class Nursery:
         self.recipe = recipe_for(options, weighted)
         with Crew(options.n_jobs) as crew:
             self.data = sort_table(weighted, crew, options.guarded)
-        steer(self.data.source.columns, tuning, table)
+        if self.emphasis is not None:
+            self.data.source.rows[:] = 1 / self.emphasis
+        steer(self.data.source.columns, tuning)
 
     def grow(self, rows: Ints | None = None, min_error: float = 0.0) -> Tree:
         """A tree from these rows. One from all of them uses the nursery up, and frees its memory.

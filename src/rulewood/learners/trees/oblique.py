@@ -147,7 +147,7 @@ class Oblique(DefaultTree):
     def learn(self, table: Table) -> Tree:
         if not table.schema.classes:
             raise RulewoodError(
-                f"oblique predicts classes, but {table.schema.target.name!r} is a number: "
+                f"oblique is for classes, but {table.schema.target.name!r} is a number: "
                 "use the method 'model-tree', or set task to 'classification'"
             )
         if self.test_costs or self.trials:

@@ -54,7 +54,9 @@ class TreeOptions(Method):
         0.0, "The least gain of a test, times its node's share of the rows.", Span(0)
     )
     min_std: float | None = setting(
-        None, "Regression: a node whose standard deviation is no more than this is a leaf.", Span(0)
+        None,
+        "Regression: a node whose standard deviation is no more than this is a leaf.",
+        Span(0, 1e100),
     )
 
     pruning: Pruning = setting("cost_complexity", "How the grown tree is cut back.")
@@ -90,8 +92,8 @@ class TreeOptions(Method):
     )
     smoothing: float | None = setting(
         0.0,
-        "The weight, in rows, with which a node's output is drawn toward its parent's. None "
-        "chooses it with the price of a leaf.",
+        "The weight, in rows, with which a node's output is drawn toward its parent's, at most "
+        "halfway. None chooses it with the price of a leaf.",
         Span(0),
     )
 
@@ -109,7 +111,9 @@ class TreeOptions(Method):
     )
     cost_weight: float = setting(1.0, "The w of the formula nunez.", Span(0, 1))
     monotonic_cst: Mapping[Any, int] | Sequence[int] | None = setting(
-        None, "COLUMN=1 if the prediction may only rise with it, or COLUMN=-1 if only fall."
+        None,
+        "COLUMN=1 if the prediction may only rise with it, or COLUMN=-1 if only fall. With two "
+        "classes, that is the probability of --positive, else of 1, true or yes, else the rarer.",
     )
     forced: Sequence[str] | None = setting(
         None, "The columns to test at the top of the tree, from the root down."

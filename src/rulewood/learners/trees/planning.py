@@ -29,6 +29,8 @@ POLICIES = {
     "impute": state.COMMONEST,
 }
 C45_TIE = 1e-6
+MOST_WEIGHT = 1e15
+LARGEST_TARGET = 1e100
 
 # The default tree's search. The gain of a test, in bits, is reduced by the bits that it took to
 # choose it; a subset pays more, because a list of levels fits noise more readily than a threshold.
@@ -85,10 +87,13 @@ def check(options: TreeOptions, table: Table) -> None:
         causes += [f"criterion={criterion!r}"] * (criterion not in REGRESSION_CRITERIA)
         causes += [f"pruning={options.pruning!r}"] * (options.pruning in ("error_based", "laplace"))
         if causes:
+            is_own = causes[0].partition("=")[0] in changed
             raise RulewoodError(
-                f"{options.name} with {causes[0]} predicts classes, but {target!r} is a number: "
-                "use the method 'tree' without it, or set task to 'classification'"
+                f"{causes[0] if is_own else options.name} is for classes, but {target!r} is a "
+                f"number: {'leave it out' if is_own else 'use the default method'}, "
+                "or set task to 'classification'"
             )
+    _check_magnitudes(table)
     clashes = {
         "criterion='twoing' scores two branches, so it cannot go with tests='multiway'": (
             criterion == "twoing" and options.tests == "multiway"
@@ -105,12 +110,26 @@ def check(options: TreeOptions, table: Table) -> None:
             options.ccp_alpha is not None and changed & {"pruning_folds", "one_se"}
         ),
         "forced names more columns than max_depth allows": (
-            options.max_depth is not None and len(options.forced or ()) > options.max_depth
+            options.max_depth is not None
+            and np.size(() if options.forced is None else options.forced) > options.max_depth
         ),
     }
     for message, clashing in clashes.items():
         if clashing:
             raise RulewoodError(message)
+
+
+def _check_magnitudes(table: Table) -> None:
+    """Squares and sums of anything beyond these would overflow or vanish."""
+    if (total := table.weights.sum()) > MOST_WEIGHT:
+        raise RulewoodError(
+            f"the weights sum to {total:.3g}, over {MOST_WEIGHT:g}: scale them down"
+        )
+    if (largest := abs(table.target).max()) and not 1 / LARGEST_TARGET < largest < LARGEST_TARGET:
+        raise RulewoodError(
+            f"the largest size of {table.schema.target.name!r} is {largest:.3g}, outside the "
+            f"limits of {1 / LARGEST_TARGET:g} to {LARGEST_TARGET:g}: change its units"
+        )
 
 
 def recipe_for(options: TreeOptions, table: Table) -> Recipe:
@@ -150,9 +169,9 @@ def recipe_for(options: TreeOptions, table: Table) -> Recipe:
     return recipe
 
 
-def steer(columns: Records, tuning: Tuning, table: Table) -> None:
+def steer(columns: Records, tuning: Tuning) -> None:
     """Write the user's costs and constraints into the grower's records of the table's columns."""
     columns["cost"][: len(tuning.test_costs)] = tuning.test_costs
     columns["direction"][: len(tuning.monotonic)] = tuning.monotonic
-    columns["watched"] = table.schema.positive or 0
+    columns["watched"] = tuning.watched
     columns["forced"][np.array(tuning.forced, np.intp)] = np.arange(len(tuning.forced))

@@ -6,6 +6,7 @@ from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.jit import inner
 from rulewood.learners.trees.criteria import (
     ENTROPY,
+    rows_in,
     scatter,
     total_of,
     two_sided,
@@ -18,6 +19,7 @@ from rulewood.learners.trees.state import (
     PLACE_MASK,
     RANK_SHIFT,
     RIGHT,
+    ROWS,
     WHOLE,
 )
 
@@ -70,13 +72,14 @@ def scan(
     left, right, whole = vectors[LEFT], vectors[RIGHT], vectors[WHOLE]
     for label in range(len(left)):
         whole[label] = left[label] + right[label]
-    weight = total_of(whole)
+    weight, rows = total_of(whole), rows_in(whole, vectors[ROWS])
     best, cut, cut_weight, tried = np.inf, 0, 0.0, 0
     moved, last = 0, entries[len(entries) - 1] >> RANK_SHIFT
     while entries[moved] >> RANK_SHIFT != last:
         moved += add_run(entries[moved:], items, left)
         on_left = total_of(left)
-        if min(on_left, weight - on_left) >= least:
+        rows_left = rows_in(left, vectors[ROWS])
+        if min(rows_left, rows - rows_left) >= least:
             tried += 1
             for label in range(len(left)):
                 right[label] = whole[label] - left[label]

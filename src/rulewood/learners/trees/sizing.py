@@ -20,13 +20,11 @@ NEIGHBOURS = np.array([1, 2, 3, 4, 3, 2, 1]) / 16
 # the last. At 100 leaves, a doubling must save about 2.5% of the loss that is at stake.
 READING_PRICE = 0.042
 READING_POWER = 0.25
-# Squared error falls for many more leaves than errors of class do, so its reader is charged more.
-REGRESSION_FACTOR = 2.5
 # On a few hundred noisy rows the folds often choose too high a price. Each octave above the usual
 # one, at which a split of two even classes has a chi-square of 6, must save this much more loss.
 USUAL_PRICE = 3.0
 DOUBT = 4.0
-SMOOTHINGS = 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0
+SMOOTHINGS = 0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0
 
 
 @dataclass(frozen=True)
@@ -39,14 +37,14 @@ class Rehearsal:
     stats: Floats
 
 
-def least_loss_price(steps: Floats, rehearsals: Sequence[Rehearsal], one_se: bool) -> float:
+def least_loss_price(steps: Floats, curves: Sequence[Curve], one_se: bool) -> float:
     """The highest price whose held-out loss is the least, or within a standard error of it."""
-    losses = _losses(steps, rehearsals)
+    losses = np.array([curve.at(steps) for curve in curves])
     total = losses.sum(axis=0)
     best = int(total.argmin())
     margin = 1e-9 * abs(total).max()
-    if one_se and len(rehearsals) > 1:
-        margin += losses[:, best].std(ddof=1) * np.sqrt(len(rehearsals))
+    if one_se and len(curves) > 1:
+        margin += losses[:, best].std(ddof=1) * np.sqrt(len(curves))
     return float(steps[np.flatnonzero(total <= total[best] + margin)[-1]])
 
 
@@ -57,19 +55,17 @@ def readable_price(rehearsals: Sequence[Rehearsal], brevity: bool) -> float:
         return HIGHEST
     octaves = min(np.log2(prices.max() / prices.min()) + 2, OCTAVES)
     steps = 2 * prices.max() * 2 ** -np.arange(0, octaves, 1 / STEPS_PER_OCTAVE)
-    total = _losses(steps, rehearsals).sum(axis=0)
+    total = np.sum([Curve.of(it.tree, it.prices, it.losses).at(steps) for it in rehearsals], axis=0)
     total = np.convolve(np.pad(total, len(NEIGHBOURS) // 2, "edge"), NEIGHBOURS, "valid")
     curves = (Curve.of(it.tree, it.prices, np.ones(len(it.prices))) for it in rehearsals)
     leaves = np.mean([curve.at(steps) for curve in curves], axis=0)
     # Between the loss that is left and the loss that is saved: small where either is, so that
     # neither a clean concept nor a faint signal is pruned for the sake of brevity.
     stake = np.sqrt(max(total.min(), 0)) * np.sqrt(max(total[0] - total.min(), 0))
-    reading = brevity * READING_PRICE * stake * leaves**READING_POWER
+    charged = total + brevity * READING_PRICE * stake * leaves**READING_POWER
     if rehearsals[0].tree.classes:
         excess = np.log2(np.maximum(steps / USUAL_PRICE, 1))
-        charged = total + reading + DOUBT * np.minimum(excess, excess**2)
-    else:
-        charged = total + REGRESSION_FACTOR * reading
+        charged += DOUBT * np.minimum(excess, excess**2)
     return float(steps[np.argmax(charged <= charged.min() + 1e-12 * total[0])])
 
 
@@ -83,8 +79,5 @@ def best_smoothing(rehearsals: Sequence[Rehearsal], price: float) -> float:
             totals[index] += (
                 node_losses(smoothed(tree, smoothing), stats, "log_loss") @ tree.is_leaf
             )
-    return SMOOTHINGS[int(totals.argmin())]
-
-
-def _losses(steps: Floats, rehearsals: Sequence[Rehearsal]) -> Floats:
-    return np.array([Curve.of(it.tree, it.prices, it.losses).at(steps) for it in rehearsals])
+    first = bool(rehearsals[0].tree.classes)  # No class is ever given as certain.
+    return SMOOTHINGS[first + int(totals[first:].argmin())]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from rulewood.arrays import Floats, Ints, Records
 from rulewood.errors import RulewoodError
 from rulewood.jit import kernel
-from rulewood.learners.trees.criteria import log_table
+from rulewood.learners.trees.criteria import MOMENTS, log_table
 from rulewood.learners.trees.state import (
     COLUMN,
     MAX_ITEMS,
@@ -76,7 +76,10 @@ def sort_table(table: Table, crew: Crew, guarded: bool) -> Sorted:
     coding.result()
     offsets = np.concatenate(([0], np.cumsum(levels + 1)))
     logs = log_table(len(table))
-    source = Source(table.values, table.target, columns, ordered, nominal, codes, offsets, logs)
+    rows = np.ones(len(schema.classes)) if schema.classes else np.eye(MOMENTS)[0]
+    source = Source(
+        table.values, table.target, columns, ordered, nominal, codes, offsets, logs, rows
+    )
     return Sorted(table, source, entries)
 
 

@@ -95,6 +95,7 @@ class Source(NamedTuple):
     codes: NDArray[np.uint16]  # a missing value's code is one past the last level
     offsets: Ints  # where each nominal column's levels begin in a histogram
     logs: Floats
+    rows: Floats  # the rows in a unit of each statistic: minimums do not count class weights
 
 
 class Room(NamedTuple):
@@ -174,6 +175,6 @@ class Sapling(NamedTuple):
     tally: Records  # one record
 
 
-# The vectors of statistics that a thread scores a column with.
-TOTAL, UNKNOWN, LEFT, RIGHT, WHOLE = range(5)
-VECTORS = 5
+# The vectors of statistics that a thread scores a column with. ROWS is `Source.rows`.
+TOTAL, UNKNOWN, LEFT, RIGHT, WHOLE, ROWS = range(6)
+VECTORS = 6

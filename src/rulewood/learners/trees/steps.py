@@ -12,7 +12,7 @@ import numpy as np
 from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.jit import inner, kernel
 from rulewood.learners.trees.choice import best_column
-from rulewood.learners.trees.criteria import ENTROPY, clear, impurity, is_regression
+from rulewood.learners.trees.criteria import ENTROPY, clear, impurity, is_regression, rows_in
 from rulewood.learners.trees.items import Hand, copy_items, count_classes, deal, is_plain, route
 from rulewood.learners.trees.levels import best_levels, count_levels
 from rulewood.learners.trees.state import (
@@ -124,6 +124,7 @@ def add_node(
     recipe: Recipe,
     target: Floats,
     logs: Floats,
+    rows: Floats,
     items: Records,
     sapling: Sapling,
     start: int,
@@ -159,7 +160,7 @@ def add_node(
         error = weight - most - recipe.tie
     enough = max(recipe.min_split, 2 * recipe.min_leaf) - recipe.tie
     mixed = error > max(recipe.min_error, recipe.min_variance * weight)
-    if mixed and weight >= enough and depth < recipe.max_depth:
+    if mixed and rows_in(stats, rows) >= enough and depth < recipe.max_depth:
         entry = sapling.frontier[tally.open]
         entry.node, entry.start, entry.size = tally.nodes - 1, start, len(items)
         entry.depth, entry.weight, entry.unit = depth, weight, unit
@@ -193,7 +194,9 @@ def divide(recipe: Recipe, source: Source, room: Room, sapling: Sapling) -> bool
     for index in range(node.count):
         start = tally.start + room.hand.branches[index].start
         own = room.items[start : start + room.hand.branches[index].size]
-        add_node(recipe, source.target, source.logs, own, sapling, start, current.depth + 1)
+        add_node(
+            recipe, source.target, source.logs, source.rows, own, sapling, start, current.depth + 1
+        )
     return True
 
 
@@ -276,6 +279,7 @@ def work(
             recipe,
             source.target,
             source.logs,
+            source.rows,
             room.items[: tally.top],
             sapling,
             tally.start,
