@@ -22,6 +22,8 @@ HERE = Path(__file__).parent
 # A run is repeated up to RUNS times, while the runs so far have taken less than PATIENCE seconds.
 RUNS = 7
 PATIENCE = 10
+# Short runs go on for at least this many seconds, to outlast a busy spell of the machine.
+LEAST = 2
 
 
 class Result(NamedTuple):
@@ -33,7 +35,7 @@ class Result(NamedTuple):
 def fastest(work):
     """The least time of several runs, and the last run's result."""
     times = []
-    while len(times) < RUNS and sum(times) < PATIENCE:
+    while sum(times) < LEAST or (len(times) < RUNS and sum(times) < PATIENCE):
         start = time.perf_counter()
         result = work()
         times.append(time.perf_counter() - start)

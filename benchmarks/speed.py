@@ -68,6 +68,7 @@ def _peak(path, settings):
     def status(field):
         return 1024 * int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1])
 
+    logging.getLogger("rulewood").setLevel(logging.ERROR)
     train = pl.read_ipc(path)
     train.hash_rows()  # Touch every page.
     rw.learn(train[:1000], **settings)

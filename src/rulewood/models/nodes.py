@@ -37,7 +37,7 @@ BLEND = -1  # A missing value takes every branch, in proportion to their trainin
 
 WORD_BITS = 64
 # Rows walk the tree side by side, so that the processor can overlap their waits for memory.
-LANES = 16
+LANES = 256
 
 
 def words_for(levels: int) -> int:
@@ -76,30 +76,42 @@ def branch_of(node: Record, sets: Ints, value: float) -> int:
 
 @kernel
 def descend(
-    nodes: Records, sets: Ints, sums: Records, cells: Floats, starts: Ints, rows: Ints, at: Ints
+    nodes: Records,
+    sets: Ints,
+    sums: Records,
+    cells: Floats,
+    starts: Ints,
+    rows: Ints,
+    at: Ints,
+    lanes: Ints,
 ) -> None:
     """Move each row down from its node in `at` to a leaf, or to a node that blends it.
 
-    A row's value in a column is `cells[starts[column] + row]`, which suits any layout.
+    A row's value in a column is `cells[starts[column] + row]`, which suits any layout. `lanes` is
+    room for the rows that are on their way.
     """
-    for block in range(0, len(rows), LANES):
-        moving = True
+    for block in range(0, len(rows), len(lanes)):
+        moving = min(len(lanes), len(rows) - block)
+        for index in range(moving):
+            lanes[index] = block + index
         while moving:
-            moving = False
-            for lane in range(block, min(block + LANES, len(rows))):
+            waiting, moving = moving, 0
+            for index in range(waiting):
+                lane = lanes[index]
                 node = nodes[at[lane]]
-                if node.test != LEAF:
-                    value = cells[starts[node.column] + rows[lane]]
-                    if node.test == LINEAR:
-                        value = 0.0
-                        for index in range(sums.shape[1]):
-                            term = sums[node.word, index]
-                            if term.coefficient:
-                                value += term.coefficient * cells[starts[term.column] + rows[lane]]
-                    branch = branch_of(node, sets, value)
-                    if branch != BLEND:
-                        at[lane] = node.first + branch
-                        moving = True
+                if node.test == LEAF:
+                    continue
+                value = cells[starts[node.column] + rows[lane]]
+                if node.test == LINEAR:
+                    value = 0.0
+                    for place in range(sums.shape[1]):
+                        term = sums[node.word, place]
+                        if term.coefficient:
+                            value += term.coefficient * cells[starts[term.column] + rows[lane]]
+                branch = branch_of(node, sets, value)
+                if branch != BLEND:
+                    at[lane], lanes[moving] = node.first + branch, lane
+                    moving += 1
 
 
 @kernel

@@ -12,7 +12,16 @@ from rulewood.errors import RulewoodError
 from rulewood.models.base import Model, require_model
 from rulewood.models.conditions import Condition, merged
 from rulewood.models.formulas import Feature, apply_formulas
-from rulewood.models.nodes import LEAF, LINEAR, compact, descend, make_leaves, padded_sums, parents
+from rulewood.models.nodes import (
+    LANES,
+    LEAF,
+    LINEAR,
+    compact,
+    descend,
+    make_leaves,
+    padded_sums,
+    parents,
+)
 from rulewood.models.outline import tree_text
 from rulewood.models.tuning import Tuning
 from rulewood.models.walk import Branch, walk
@@ -262,7 +271,8 @@ class _Flat:
         self.stride = len(values) if by_row else 1
 
     def descend(self, tree: Tree, rows: Ints, at: Ints) -> None:
-        descend(tree.nodes, tree.sets, tree.sums, self.values, self.starts, rows * self.stride, at)
+        places, lanes = rows * self.stride, np.empty(LANES, np.int64)
+        descend(tree.nodes, tree.sets, tree.sums, self.values, self.starts, places, at, lanes)
 
 
 def rows_of(schema: Schema, stats: Floats) -> Floats:
