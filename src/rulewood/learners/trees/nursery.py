@@ -16,6 +16,9 @@ from rulewood.models.tuning import Tuning
 from rulewood.tables.table import Table
 from rulewood.threads import Crew
 
+# Errors that class weights shrink to less than this share of one row are not worth a split.
+NEGLIGIBLE = 1e-4
+
 
 class Nursery:
     def __init__(self, options: TreeOptions, table: Table, tuning: Tuning) -> None:
@@ -45,6 +48,8 @@ class Nursery:
         else:
             weights = np.zeros(len(self.table))
             weights[rows] = data.table.weights[rows]
+        if self.emphasis is not None:
+            min_error = max(min_error, NEGLIGIBLE * self.table.weights.mean())
         recipe = self.recipe._replace(min_error=float(min_error))
         with Crew(options.n_jobs) as crew:
             grown = grow(data, recipe, crew, weights, options.max_leaf_nodes)
