@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from rulewood.learners import learn
     from rulewood.learners.trees.afterwards import prune
     from rulewood.models.base import Model
+    from rulewood.models.rules import RuleSet
     from rulewood.models.storage import load, save
     from rulewood.models.tree import Tree
     from rulewood.tables import read
@@ -41,6 +42,7 @@ __all__ = [
     "Model",
     "ModelTreeRegressor",
     "ObliqueTreeClassifier",
+    "RuleSet",
     "RulewoodError",
     "Tree",
     "TreeClassifier",
@@ -68,6 +70,7 @@ _HOMES = {
     "learn": "learners",
     "prune": "learners.trees.afterwards",
     "Model": "models.base",
+    "RuleSet": "models.rules",
     "load": "models.storage",
     "save": "models.storage",
     "Tree": "models.tree",

@@ -45,7 +45,7 @@ class Model(ABC):
     @property
     @abstractmethod
     def size(self) -> int:
-        """How much there is to read: the leaves of a tree."""
+        """How much there is to read: the leaves of a tree, or the rules with their default."""
 
     @property
     @abstractmethod

@@ -1,4 +1,4 @@
-"""Conditions on one row: the closed set that a tree's branches are made of.
+"""Conditions on one row: the closed set that a tree's branches and rules are made of.
 
 Each says with `missing` how much of a row it takes when its value is missing or was never seen in
 training: all (1), none (0), or C4.5's fraction.
@@ -51,11 +51,15 @@ class Linear:
 Condition: TypeAlias = Interval | Levels | IsMissing | Linear
 
 
+def columns_of(condition: Condition) -> list[Column]:
+    if isinstance(condition, Linear):
+        return [column for _, column in condition.terms]
+    return [condition.column]
+
+
 def had_gaps(condition: Condition, gaps: Container[str]) -> bool:
     """Whether the condition reads one of these columns."""
-    if isinstance(condition, Linear):
-        return any(column.name in gaps for _, column in condition.terms)
-    return condition.column.name in gaps
+    return any(column.name in gaps for column in columns_of(condition))
 
 
 def merged(conditions: Iterable[Condition]) -> list[Condition]:

@@ -13,28 +13,23 @@ from rulewood.models.base import Model, require_model
 from rulewood.models.conditions import Condition, merged
 from rulewood.models.formulas import Feature, apply_formulas
 from rulewood.models.nodes import (
-    LANES,
     LEAF,
     LINEAR,
     compact,
-    descend,
     make_leaves,
     padded_sums,
     parents,
 )
 from rulewood.models.outline import tree_text
+from rulewood.models.routing import BATCH_ROWS, Flat, stops
 from rulewood.models.tuning import Tuning
 from rulewood.models.walk import Branch, walk
 from rulewood.tables.schema import Schema
 from rulewood.tables.table import Cells
-from rulewood.threads import Crew, checkpoint
+from rulewood.threads import checkpoint
 
 MAX_NODES = 20_000_000
 MAX_CELLS = 400_000_000  # nodes times classes
-
-BATCH_ROWS = 32_768
-# Fewer rows than this are predicted sooner than a thread starts.
-THREADED_ROWS = 30_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -202,24 +197,14 @@ class Tree(Model):
 
     def stops(self, cells: Cells, n_jobs: int | None = None) -> Ints:
         """Each row's leaf, or the node at which a missing value divides it among the branches."""
-        rows = np.arange(cells.values.shape[1])
-        at = np.zeros(len(rows), np.int64)
-        flat = _Flat(cells)
-        if len(rows) < THREADED_ROWS:
-            flat.descend(self, rows, at)
-            return at
-        step = min(BATCH_ROWS, len(rows) // 4)
-        batches = [slice(start, start + step) for start in range(0, len(rows), step)]
-        with Crew(n_jobs) as crew:
-            crew.map(lambda batch: flat.descend(self, rows[batch], at[batch]), batches)
-        return at
+        return stops(self, cells, n_jobs)
 
     def spread(self, cells: Cells, rows: Ints) -> Iterator[tuple[Ints, Ints, Floats]]:
         """Take rows to their leaves, dividing them where a test blends.
 
         Each batch holds positions in `rows`, leaves, and the share of the row that reaches each.
         """
-        flat = _Flat(cells)
+        flat = Flat(cells)
         at = np.zeros(len(rows), np.int64)
         flat.descend(self, rows, at)
         pending = [(np.arange(len(rows)), at, np.ones(len(rows)))]
@@ -257,22 +242,6 @@ class Tree(Model):
             for column in range(blend.shape[1]):
                 np.add.at(blend[:, column], places, shares * self.outputs[leaves, column])
         return blend
-
-
-class _Flat:
-    """Cells as `descend` reads them: one read-only type whatever their layout."""
-
-    def __init__(self, cells: Cells) -> None:
-        values = cells.values
-        by_row = values.flags.f_contiguous and not values.flags.c_contiguous
-        self.values = np.require((values.T if by_row else values).ravel(), requirements="A").view()
-        self.values.flags.writeable = False
-        self.starts = cells.slots * (1 if by_row else values.shape[1])
-        self.stride = len(values) if by_row else 1
-
-    def descend(self, tree: Tree, rows: Ints, at: Ints) -> None:
-        places, lanes = rows * self.stride, np.empty(LANES, np.int64)
-        descend(tree.nodes, tree.sets, tree.sums, self.values, self.starts, places, at, lanes)
 
 
 def rows_of(schema: Schema, stats: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """What a model knows of its table: each column's name, kind and levels, and the target."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Literal, TypeAlias
 
 Kind: TypeAlias = Literal["number", "date", "category", "ordered", "boolean"]
@@ -53,6 +54,11 @@ class Schema:
     # The user's own markers of a missing value, which hold at prediction too.
     na_values: tuple[str, ...] = field(default=(), compare=False)
     positive_given: bool = False  # by the user, and not merely the rarer class
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        """Each column's position, by its name."""
+        return {column.name: at for at, column in enumerate(self.columns)}
 
     @property
     def has_names(self) -> bool:
