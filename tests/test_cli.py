@@ -2,6 +2,7 @@ import csv
 import io
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -178,6 +179,37 @@ def test_segments_top_and_prune(command):
     ]
 
 
+def test_a_tree_as_rules_and_as_a_formula(command):
+    command("learn weather.csv --method id3 --cv 0 -o m.json")
+    tree = rw.load("m.json")
+    assert command("show m.json --as-rules -o r.json")[0] == f"{rw.to_rules(tree)}\n"
+    assert json.loads(command("show m.json --as-rules --json")[0])["size"] == rw.load("r.json").size
+    assert command("evaluate r.json weather.csv")[0].count("100.0%") >= 5
+    assert command("show m.json --formula no")[0] == f"{rw.formula(tree, 'no')}\n"
+    found = json.loads(command("show r.json --formula yes --json")[0])
+    assert found["label"] == "yes" and ["outlook = overcast"] in found["terms"]
+    assert "did you mean 'yes'" in command("show m.json --formula yess", 2)[1]
+    assert "takes neither" in command("show m.json --formula yes --as-rules", 2)[1]
+    assert "r.json: holds rules" in command("prune r.json --max-leaf-nodes 2", 2)[1]
+
+
+@pytest.mark.parametrize("model", ["m.json", "r.json"])
+def test_rules_as_data(command, model):
+    command("learn weather.csv --method c45 --cv 0 -o m.json")
+    command("show m.json --as-rules -o r.json")
+    table = rw.rule_table(rw.load(model))
+    assert json.loads(command(f"rules {model} --json")[0]) == table.to_dicts()
+    assert re.search(r" 4 +29% +100% +1.56  outlook = overcast: yes", command(f"rules {model}")[0])
+    for name, read in [("t.csv", pl.read_csv), ("t.parquet", pl.read_parquet)]:
+        command(f"rules {model} weather.csv -o {name}")
+        assert read(name).equals(table)
+    hits = pl.read_csv(io.StringIO(command(f"predict {model} weather.csv --rule")[0]))
+    assert hits["rule"].value_counts().sort("rule").rows() == table["rule", "rows"].rows()
+    assert table["prediction"].gather(hits["rule"] - 1).equals(hits["prediction"])
+    assert "Segments for no, on 14 rows" in command(f"segments {model} weather.csv")[0]
+    assert "also an input" in command(f"rules {model} weather.csv -o weather.csv", 2)[1]
+
+
 def test_a_large_table_gets_a_hold_out(command):
     random_table(0, 60_000).write_parquet("large.parquet")
     assert "hold-out, scored on 12,000 rows" in command("learn large.parquet --method c45")[0]
@@ -214,7 +246,7 @@ def test_bad_input_gets_one_line(command, line, cause):
 
 
 @pytest.mark.parametrize(
-    "name", ["inspect", "learn", "predict", "show", "evaluate", "segments", "prune"]
+    "name", ["inspect", "learn", "predict", "show", "evaluate", "rules", "segments", "prune"]
 )
 def test_help_has_an_example(command, name):
     assert f"Example: rulewood {name}" in command(f"{name} --help")[0]

@@ -13,6 +13,7 @@ from rulewood.errors import RulewoodError
 
 if TYPE_CHECKING:
     from rulewood.assessment import Evaluation, cross_validate, evaluate
+    from rulewood.assessment.coverage import rule_hits, rule_table
     from rulewood.assessment.curves import pruning_curve
     from rulewood.assessment.segments import segments, top_rows
     from rulewood.estimators import (
@@ -28,9 +29,11 @@ if TYPE_CHECKING:
     from rulewood.learners import learn
     from rulewood.learners.trees.afterwards import prune
     from rulewood.models.base import Model
+    from rulewood.models.dnf import Formula, formula
     from rulewood.models.rules import RuleSet
     from rulewood.models.storage import load, save
     from rulewood.models.tree import Tree
+    from rulewood.models.tree_rules import to_rules
     from rulewood.tables import read
 
 __all__ = [
@@ -38,6 +41,7 @@ __all__ = [
     "CARTClassifier",
     "CARTRegressor",
     "Evaluation",
+    "Formula",
     "ID3Classifier",
     "Model",
     "ModelTreeRegressor",
@@ -49,13 +53,17 @@ __all__ = [
     "TreeRegressor",
     "cross_validate",
     "evaluate",
+    "formula",
     "learn",
     "load",
     "prune",
     "pruning_curve",
     "read",
+    "rule_hits",
+    "rule_table",
     "save",
     "segments",
+    "to_rules",
     "top_rows",
 ]
 
@@ -64,16 +72,21 @@ _HOMES = {
     "Evaluation": "assessment",
     "cross_validate": "assessment",
     "evaluate": "assessment",
+    "rule_hits": "assessment.coverage",
+    "rule_table": "assessment.coverage",
     "pruning_curve": "assessment.curves",
     "segments": "assessment.segments",
     "top_rows": "assessment.segments",
     "learn": "learners",
     "prune": "learners.trees.afterwards",
     "Model": "models.base",
+    "Formula": "models.dnf",
+    "formula": "models.dnf",
     "RuleSet": "models.rules",
     "load": "models.storage",
     "save": "models.storage",
     "Tree": "models.tree",
+    "to_rules": "models.tree_rules",
     "read": "tables",
 }
 

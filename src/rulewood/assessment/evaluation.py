@@ -67,8 +67,7 @@ class Trial(NamedTuple):
 
     @classmethod
     def of(cls, model: Model, cells: Cells, target: Floats, weights: Floats) -> "Trial":
-        decisions = model.decide(cells) if model.classes else np.zeros(0, np.int64)
-        return cls(model, target, weights, model.estimate(cells), decisions)
+        return cls(model, target, weights, *model.answer(cells))
 
 
 def assess(

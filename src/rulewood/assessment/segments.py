@@ -1,4 +1,4 @@
-"""A tree's leaves as segments, ranked for the class of interest; and the rows that rank highest."""
+"""Leaves or rules as segments, ranked for the class of interest; and the rows that rank highest."""
 
 import math
 from numbers import Real
@@ -8,29 +8,28 @@ import numpy as np
 import polars as pl
 
 from rulewood.arrays import Floats, Ints
+from rulewood.assessment.coverage import beside_rules, class_counts, decided, listing, whose_rows
 from rulewood.assessment.metrics import wilson_interval
-from rulewood.errors import RulewoodError, suggest
-from rulewood.layout import columns_text
-from rulewood.models.base import Model, require_model
+from rulewood.errors import RulewoodError
+from rulewood.models.base import Model, class_at, require_model
 from rulewood.models.labelled import Labelled, labelled
-from rulewood.models.tree import Tree, as_tree
-from rulewood.models.wording import percent_text, rule_text
+from rulewood.models.wording import label_text, percent_text
 from rulewood.notes import counted, figure, mention, note
 from rulewood.tables import Data, Label, Schema, Source
-from rulewood.tables.words import Finder
 
-# A leaf with fewer held-out rows than this is marked as thin.
+# A segment with fewer held-out rows than this is marked as thin.
 THIN_ROWS = 30
 
 
 def segments(
     model: Model, data: Data | Source, *, positive: Label | None = None, **options: Any
 ) -> pl.DataFrame:
-    """A row for each leaf, the likeliest for `positive` first, with how it does on held-out rows.
+    """A row for each leaf or rule, the likeliest for `positive` first, as held-out rows find it.
 
     The order comes from the model alone, so `rate`, its 95% interval, and the cumulative `share`
     of the rows, `capture` of the positives and `lift` are honest. `weights` and the options of
-    `read` apply to `data`.
+    `read` apply to `data`. A rule's segment is the rows that it decides, so in a list it lacks
+    those that an earlier rule takes.
 
     >>> import rulewood as rw
     >>> model = rw.learn({"x": [1, 2, 3, 8, 9], "y": list("aaabb")}, method="id3")
@@ -38,22 +37,16 @@ def segments(
     >>> found.select("segment", "rule", "rate", "lift").rows()
     [(2, 'x > 5.5', 0.5, 2.0), (1, 'x <= 5.5', 0.0, 1.0)]
     """
-    tree = as_tree(model)
-    return segments_on(tree, labelled(tree, data, **options), positive_of(tree.schema, positive))
+    held = labelled(model, data, **options)
+    return segments_on(model, held, positive_of(model.schema, positive))
 
 
-def segments_on(tree: Tree, held: Labelled, positive: int) -> pl.DataFrame:
-    rows, hits = np.zeros(len(tree.nodes)), np.zeros(len(tree.nodes))
-    for places, reached, shares in tree.spread(held.cells, np.arange(len(held.target))):
-        np.add.at(rows, reached, held.weights[places] * shares)
-        np.add.at(hits, reached, held.weights[places] * shares * (held.target[places] == positive))
-    paths, cells = list(tree.paths()), held.cells
-    unknown = (at for at in tree.used if np.isnan(cells.values[cells.slots[at]]).any())
-    gaps = {*tree.gaps, *(tree.schema.columns[at].name for at in unknown)}
-    leaves = np.array([leaf for leaf, _ in paths])
-    order = np.lexsort((-tree.rows[leaves], -tree.outputs[leaves, positive]))
-    leaves = leaves[order]
-    rows, hits = rows[leaves], hits[leaves]
+def segments_on(model: Model, held: Labelled, positive: int) -> pl.DataFrame:
+    rules = listing(model, held.cells)
+    known, predicted = rules.stats.sum(axis=1), rules.outputs[:, positive]
+    order = np.lexsort((-known, -predicted))
+    counts = class_counts(decided(model, held.cells), held, np.full(model.size, positive))
+    rows, hits = (count[order] for count in counts)
     with np.errstate(invalid="ignore", divide="ignore"):
         rates, share, capture = hits / rows, rows.cumsum() / rows.sum(), hits.cumsum() / hits.sum()
         lift = capture / share
@@ -63,9 +56,9 @@ def segments_on(tree: Tree, held: Labelled, positive: int) -> pl.DataFrame:
     ).T
     columns = {
         "segment": order + 1,
-        "rule": [rule_text(paths[place][1], gaps) for place in order],
-        "training_rows": tree.rows[leaves],
-        "predicted": tree.outputs[leaves, positive],
+        "rule": [rules.conditions[place] for place in order],
+        "training_rows": known[order],
+        "predicted": predicted[order],
         "rows": rows,
         "rate": rates,
         "low": low,
@@ -78,7 +71,7 @@ def segments_on(tree: Tree, held: Labelled, positive: int) -> pl.DataFrame:
     return pl.DataFrame(columns, nan_to_null=True)
 
 
-def segments_text(found: pl.DataFrame, label: str) -> str:
+def segments_text(model: Model, found: pl.DataFrame, positive: int) -> str:
     def percent(share: float | None) -> str:
         return "-" if share is None else percent_text(share)
 
@@ -91,11 +84,11 @@ def segments_text(found: pl.DataFrame, label: str) -> str:
             "-" if it["lift"] is None else f"{it['lift']:.2f}",
         )
         lines.append([str(it["segment"]), rates[0], rows, rates[1], interval, *rates[2:], lift])
-    rules = zip(columns_text(lines, left=0).splitlines(), ["Rule", *found["rule"]], strict=True)
-    table = "\n".join(f"{line}  {rule}" for line, rule in rules)
+    table, label = beside_rules(lines, found["rule"].to_list()), label_text(model.classes[positive])
     thin = f" * marks fewer than {THIN_ROWS} rows." if found["thin"].any() else ""
     title = f"Segments for {label}, on {counted(float(found['rows'].sum()), 'row')}"
-    return f"{title}\n\n{table}\n\nShare, capture and lift are cumulative.{thin}"
+    whose = whose_rows(model, "Each row counts once, for the rule that decides it.")
+    return f"{title}\n\n{table}\n\n{whose}Share, capture and lift are cumulative.{thin}"
 
 
 def top_rows(
@@ -144,8 +137,6 @@ def pick_top(schema: Schema, estimates: Floats, share: float, positive: Label | 
 def positive_of(schema: Schema, positive: Label | None) -> int:
     if not schema.classes:
         raise RulewoodError("segments and positive need classes, but this model predicts a number")
-    place = schema.positive if positive is None else Finder(schema.classes).find(positive)
-    if place is None:
-        hint = suggest(str(positive or ""), map(str, schema.classes))
-        raise RulewoodError(f"positive must name the class of interest: {hint}")
-    return place
+    if positive is None and schema.positive is not None:
+        return schema.positive
+    return class_at(schema, positive, "positive must name the class of interest")

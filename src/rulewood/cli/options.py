@@ -1,6 +1,6 @@
 """The command's options, made from the dataclasses that hold the settings."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, make_dataclass
 from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, get_args, get_origin
 
@@ -37,20 +37,58 @@ def _is_collection(hint: Any) -> bool:
     return any(get_origin(option) in (Mapping, Sequence) for option in get_args(hint))
 
 
-def _options(title: str, rank: int, holders: Iterable[type]) -> Any:
-    """One dataclass of all these holders' settings, each None unless it is given."""
-    entries = {}
-    for holder in holders:
-        for name, hint in hints(holder).items():
-            text = described(holder)[name]["help"]
-            hint = list[str] if _is_collection(hint) else hint
-            flag = bool in (hint, *get_args(hint))
-            option = Parameter(help=text, negative=None if flag else (), show_default=False)
-            entries[name] = name, Annotated[hint | None, option], field(default=None)
-    made = make_dataclass(title.replace(" ", ""), entries.values(), kw_only=True)
-    made.__module__ = __name__  # Cyclopts would take a class of the module `types` for a built-in.
-    return Annotated[made | None, Parameter(name="*", group=Group(title, sort_key=rank))]
+def _field(name: str, hint: Any, text: str, group: Group) -> tuple[str, Any, Any]:
+    """An option that is None unless it is given."""
+    hint = list[str] if _is_collection(hint) else hint
+    flag = bool in (hint, *get_args(hint))
+    option = Parameter(help=text, negative=None if flag else (), show_default=False, group=group)
+    return name, Annotated[hint | None, option], field(default=None)
 
+
+def _bundle(name: str, entries: Iterable[tuple[str, Any, Any]]) -> Any:
+    made = make_dataclass(name, entries, kw_only=True)
+    made.__module__ = __name__  # Cyclopts would take a class of the module `types` for a built-in.
+    return Annotated[made | None, Parameter(name="*")]
+
+
+def _options(title: str, rank: int, holder: type) -> Any:
+    group, about = Group(title, sort_key=(rank,)), described(holder)
+    entries = (_field(name, it, about[name]["help"], group) for name, it in hints(holder).items())
+    return _bundle(holder.__name__, entries)
+
+
+def _families(methods: Iterable[str]) -> dict[str, list[str]]:
+    """Methods by the package of `learners` that they live in: trees, rules."""
+    found: dict[str, list[str]] = {}
+    for method in methods:
+        found.setdefault(METHODS[method].__module__.split(".")[2], []).append(method)
+    return found
+
+
+def _method_fields() -> Iterator[tuple[str, Any, Any]]:
+    """Each setting under the families that have it. It names its methods, unless all take it."""
+    types: dict[str, Any] = {}
+    meanings: dict[str, dict[str, list[str]]] = {}
+    for method, kind in METHODS.items():
+        about = described(kind)
+        for name, hint in hints(kind).items():
+            types[name] = types.get(name, hint) | hint
+            meanings.setdefault(name, {}).setdefault(about[name]["help"], []).append(method)
+    groups: dict[str, Group] = {}
+    for name, texts in meanings.items():
+        families = _families(method for methods in texts.values() for method in methods)
+        members = {method for family in families for method in FAMILIES[family]}
+        title = f"Settings for {' and '.join(families)}"
+        group = groups.setdefault(title, Group(title, sort_key=(2, -len(families), len(groups))))
+        lines = (
+            text if set(methods) == members else f"({', '.join(methods)}) {text}"
+            for text, methods in texts.items()
+        )
+        yield _field(name, types[name], "\n".join(lines), group)
+
+
+FAMILIES = _families(METHODS)
+METHODS_HELP = " ".join(f"For {family}: {', '.join(its)}." for family, its in FAMILIES.items())
 
 if TYPE_CHECKING:
     ColumnOptions: TypeAlias = Any
@@ -58,10 +96,10 @@ if TYPE_CHECKING:
     FileOptions: TypeAlias = Any
     PruningOptions: TypeAlias = Any
 else:
-    ColumnOptions = _options("Columns", 1, [_Columns])
-    MethodOptions = _options("Settings of the methods", 2, METHODS.values())
-    FileOptions = _options("Reading files", 3, [Reading])
-    PruningOptions = _options("How to prune", 1, [Cutting])
+    ColumnOptions = _options("Columns", 1, _Columns)
+    MethodOptions = _bundle("Settings", _method_fields())
+    FileOptions = _options("Reading files", 3, Reading)
+    PruningOptions = _options("How to prune", 1, Cutting)
 
 
 def given(*options: Any) -> dict[str, Any]:

@@ -14,6 +14,7 @@ from rulewood.settings import hints, take
 from rulewood.tables import Data, Reading, Source, load
 from rulewood.tables.schema import Label, Schema
 from rulewood.tables.table import Cells
+from rulewood.tables.words import Finder
 
 # Classes whose weights or probabilities are this close tie, and the first of them wins.
 CLASS_TIE = 1e-6
@@ -23,6 +24,14 @@ def require_model(model: object) -> None:
     if not isinstance(model, Model):
         hint = ": an estimator holds its model as model_" if hasattr(model, "fit") else ""
         raise RulewoodError(f"this needs a model, not a {type(model).__name__}{hint}")
+
+
+def class_at(schema: Schema, label: Label | None, need: str) -> int:
+    """The position of a class that a user names; `need` begins the message if it is none."""
+    place = None if label is None else Finder(schema.classes).find(label)
+    if place is None:
+        raise RulewoodError(f"{need}: {suggest(str(label or ''), map(str, schema.classes))}")
+    return place
 
 
 def first_best(scores: Floats, tie: float | Floats = CLASS_TIE) -> Ints:
@@ -64,6 +73,11 @@ class Model(ABC):
     @abstractmethod
     def decide(self, cells: Cells, n_jobs: int | None = None) -> Ints:
         """Each row's predicted class, as a position in `classes`."""
+
+    def answer(self, cells: Cells, n_jobs: int | None = None) -> tuple[Floats, Ints]:
+        """Both `estimate` and `decide`, in one pass if the model can. No decisions for a number."""
+        decisions = self.decide(cells, n_jobs) if self.classes else np.zeros(0, np.int64)
+        return self.estimate(cells, n_jobs), decisions
 
     @property
     def costs(self) -> tuple[tuple[float, ...], ...]:

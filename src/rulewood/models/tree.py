@@ -144,6 +144,17 @@ class Tree(Model):
             starts[node] = starts[above[node]] if is_first else starts[node - 1] + counts[node - 1]
         return np.array(starts), np.array(counts)
 
+    @cached_property
+    def leaf_places(self) -> Ints:
+        """For each leaf among the nodes, its printed number less one."""
+        return self.ranges(self.is_leaf.astype(np.int64))[0]
+
+    @cached_property
+    def leaves(self) -> Ints:
+        """The leaves, in the order of printing."""
+        leaves = np.flatnonzero(self.is_leaf)
+        return leaves[np.argsort(self.leaf_places[leaves])]
+
     def paths(self) -> Iterator[tuple[int, list[Condition]]]:
         """Each leaf, in the order of its printed number, with one condition for each column."""
         above: list[list[Condition]] = [[]]
@@ -180,13 +191,17 @@ class Tree(Model):
         return tree, order
 
     def estimate(self, cells: Cells, n_jobs: int | None = None) -> Floats:
+        return self._estimates(cells, self.stops(cells, n_jobs))
+
+    def answer(self, cells: Cells, n_jobs: int | None = None) -> tuple[Floats, Ints]:
         at = self.stops(cells, n_jobs)
-        if self.features:
-            return apply_formulas(self.features, self.outputs, at, cells, slice(None))[:, None]
-        estimates = self.outputs.take(at, axis=0)
+        estimates = self._estimates(cells, at)
+        if not self.classes:
+            return estimates, at[:0]
+        decisions = self.decisions.take(at)
         if len(blended := self._unfinished(at)):
-            estimates[blended] = self._blend(cells, blended)
-        return estimates
+            decisions[blended] = self.tuning.decide(estimates[blended])
+        return estimates, decisions
 
     def decide(self, cells: Cells, n_jobs: int | None = None) -> Ints:
         at = self.stops(cells, n_jobs)
@@ -228,6 +243,14 @@ class Tree(Model):
                 flat.descend(self, rows[places], children)
                 pending.append((places, children, shares[taken]))
 
+    def _estimates(self, cells: Cells, at: Ints) -> Floats:
+        if self.features:
+            return apply_formulas(self.features, self.outputs, at, cells, slice(None))[:, None]
+        estimates = self.outputs.take(at, axis=0)
+        if len(blended := self._unfinished(at)):
+            estimates[blended] = self._blend(cells, blended)
+        return estimates
+
     def _unfinished(self, at: Ints) -> Ints:
         return np.flatnonzero(~self.is_leaf.take(at)) if self.blends else at[:0]
 
@@ -253,5 +276,5 @@ def rows_of(schema: Schema, stats: Floats) -> Floats:
 def as_tree(model: Model) -> Tree:
     require_model(model)
     if not isinstance(model, Tree):
-        raise RulewoodError(f"this needs a tree, which {model.method} does not learn")
+        raise RulewoodError("this needs a tree, but the model is a set of rules")
     return model

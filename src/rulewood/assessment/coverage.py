@@ -1,0 +1,257 @@
+"""A rule set's rules or a tree's leaves as data: what each covers, and which one a row hits."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from rulewood.arrays import Floats, Ints
+from rulewood.errors import RulewoodError
+from rulewood.layout import columns_text
+from rulewood.models.base import Model, label_array, require_model
+from rulewood.models.conditions import Levels
+from rulewood.models.formulas import Feature
+from rulewood.models.labelled import Labelled, labelled
+from rulewood.models.matching import all_hold
+from rulewood.models.rules import RuleSet
+from rulewood.models.tree import Tree, as_tree, rows_of
+from rulewood.models.wording import (
+    condition_text,
+    factor_text,
+    label_text,
+    name_text,
+    percent_text,
+    rounded_text,
+    rule_text,
+    sum_text,
+)
+from rulewood.notes import figure, note
+from rulewood.tables import Cells, Data, Schema, Source
+
+
+class Listing(NamedTuple):
+    """The rules or leaves, in the order of their printed numbers."""
+
+    conditions: list[str]
+    stats: Floats
+    outputs: Floats
+    decisions: Ints
+
+
+def listing(model: Model, cells: Cells | None) -> Listing:
+    """A leaf's condition says `or missing` if its column has gaps, in training or in `cells`."""
+    if isinstance(model, RuleSet):
+        texts = [rule_text(rule.conditions, model.schema.positions) for rule in model.rules]
+        if model.size > 1 and model.combining != "most_tests":
+            texts[-1] = "otherwise"
+        return Listing(texts, model.stats, model.outputs, model.decisions)
+    tree = as_tree(model)
+    gaps = set(tree.gaps)
+    if cells is not None:
+        unknown = (at for at in tree.used if np.isnan(cells.values[cells.slots[at]]).any())
+        gaps.update(tree.schema.columns[at].name for at in unknown)
+    texts, leaves = [rule_text(path, gaps) for _, path in tree.paths()], tree.leaves
+    return Listing(texts, tree.stats[leaves], tree.outputs[leaves], tree.decisions[leaves])
+
+
+# Some rows, the position of a rule that each meets, and the share of the row that it gets.
+Batch = tuple[Ints, Ints, Floats | float]
+
+
+def decided(model: Model, cells: Cells) -> Iterator[Batch]:
+    """Each row with the rule that decides it, or with the leaves that share it."""
+    rows = np.arange(cells.values.shape[1])
+    if isinstance(model, RuleSet):
+        yield rows, model.hits(cells), 1.0
+        return
+    tree = as_tree(model)
+    for places, leaves, shares in tree.spread(cells, rows):
+        yield places, tree.leaf_places[leaves], shares
+
+
+def _counted(model: Model, cells: Cells) -> Iterator[Batch]:
+    """Rows as training counts them: where rules have no order, for each whose conditions hold."""
+    if not isinstance(model, RuleSet) or model.combining == "first":
+        yield from decided(model, cells)
+        return
+    unmet = np.ones(cells.values.shape[1], bool)
+    for at, rule in enumerate(model.rules):
+        is_default = model.combining == "vote" and at == model.size - 1
+        rows = np.flatnonzero(
+            unmet if is_default else all_hold(rule.conditions, model.schema, cells)
+        )
+        unmet[rows] = False
+        yield rows, np.full(len(rows), at), 1.0
+
+
+def class_counts(batches: Iterator[Batch], held: Labelled, classes: Ints) -> tuple[Floats, Floats]:
+    """The weight of each rule's rows, and of those among them that have its entry of `classes`."""
+    rows, hits = np.zeros((2, len(classes)))
+    for places, rules, shares in batches:
+        weights = held.weights[places] * shares
+        np.add.at(rows, rules, weights)
+        np.add.at(hits, rules, weights * (held.target[places] == classes[rules]))
+    return rows, hits
+
+
+def rule_table(model: Model, data: Data | Source | None = None, **options: Any) -> pl.DataFrame:
+    """A row for each rule or leaf, with how it does on `data`, or else on the training rows.
+
+    `coverage` is its share of the rows, and `lift` its `accuracy` over its class's share of them.
+    A numeric target has `mean` and `rmse` instead of `accuracy`, and `lift` compares the means.
+    `weights` and the options of `read` apply to `data`.
+
+    >>> import rulewood as rw
+    >>> model = rw.learn({"x": [1, 2, 3, 9], "y": list("aaab")}, method="id3")
+    >>> rw.rule_table(model).row(1, named=True)  # doctest: +NORMALIZE_WHITESPACE
+    {'rule': 2, 'conditions': 'x > 6', 'prediction': 'b', 'rows': 1.0, 'coverage': 0.25,
+     'accuracy': 1.0, 'lift': 4.0}
+    """
+    require_model(model)
+    if data is None and options:
+        raise RulewoodError(f"{next(iter(options))} applies to data, but none is given")
+    held = None if data is None else labelled(model, data, **options)
+    rules = listing(model, held and held.cells)
+    with np.errstate(invalid="ignore", divide="ignore", over="ignore"):
+        rows, scores = (_class_scores if model.classes else _number_scores)(model, rules, held)
+        total = _training_rows(model) if held is None else held.weights.sum()
+        if held is None and isinstance(model, RuleSet):
+            rows = np.where([bool(rule.stats) for rule in model.rules], rows, np.nan)
+        coverage = rows / total
+    if not total:
+        note("these rules have no counts from training: give data to count them on")
+    columns = {
+        "rule": np.arange(1, model.size + 1),
+        "conditions": rules.conditions,
+        "prediction": _predictions(model, rules),
+        "rows": rows,
+        "coverage": coverage,
+    }
+    return pl.DataFrame(columns | scores, nan_to_null=True)
+
+
+def _training_rows(model: Model) -> float:
+    if not isinstance(model, RuleSet):
+        return float(as_tree(model).rows[0])
+    totals = np.array([model.totals]) if model.totals else model.stats
+    return float(rows_of(model.schema, totals).sum())
+
+
+def _predictions(model: Model, rules: Listing) -> pl.Series:
+    if model.classes:
+        return pl.Series(label_array(model.classes)[rules.decisions].tolist(), strict=False)
+    if isinstance(model, Tree | RuleSet) and model.features:
+        names = ["", *(_factor_text(model.schema, feature) for feature in model.features)]
+        terms = (zip(output, names, strict=True) for output in rules.outputs.tolist())
+        return pl.Series([sum_text([it for it in own if it[0]] or [(0, "")]) for own in terms])
+    return pl.Series(rules.outputs[:, 0])
+
+
+def _factor_text(schema: Schema, feature: Feature) -> str:
+    column = schema.columns[feature.column]
+    test = feature.levels and f"({condition_text(Levels(column, feature.levels))})"
+    return test or factor_text(column.name)
+
+
+def _class_scores(
+    model: Model, rules: Listing, held: Labelled | None
+) -> tuple[Floats, dict[str, Floats]]:
+    if held is None:
+        rows, right = rules.stats.sum(axis=1), rules.stats[np.arange(model.size), rules.decisions]
+        usual = model.baseline
+    else:
+        rows, right = class_counts(_counted(model, held.cells), held, rules.decisions)
+        counts = np.bincount(held.target.astype(np.int64), held.weights, len(held.classes))
+        usual = counts / held.weights.sum()
+    return rows, {"accuracy": right / rows, "lift": right / rows / usual[rules.decisions]}
+
+
+def _number_scores(
+    model: Model, rules: Listing, held: Labelled | None
+) -> tuple[Floats, dict[str, Floats]]:
+    # The counts do not tell how far the training rows lie from a formula.
+    has_formulas = rules.outputs.shape[1] > 1
+    if held is None:
+        (rows, means, squares), usual = rules.stats.T, model.baseline[0]
+        sums = rows * means
+        squares = squares + rows * (means - (np.nan if has_formulas else rules.outputs[:, 0])) ** 2
+    else:
+        rows, sums, squares = np.zeros((3, model.size))
+        usual, own = np.average(held.target, weights=held.weights), model.estimate(held.cells)[:, 0]
+        for places, at, shares in decided(model, held.cells):
+            weights, target = held.weights[places] * shares, held.target[places]
+            said = own[places] if has_formulas else rules.outputs[at, 0]
+            for total, values in ((rows, 1), (sums, target), (squares, (target - said) ** 2)):
+                np.add.at(total, at, weights * values)
+    lift = sums / rows / (usual if usual > 0 else np.nan)
+    return rows, {"mean": sums / rows, "rmse": np.sqrt(squares / rows), "lift": lift}
+
+
+def rule_hits(model: Model, data: Data | Source, **options: Any) -> Ints:
+    """The printed number of the rule or leaf that decides each row. `options` are those of `read`.
+
+    In a vote it is the strongest rule for the class that wins, and where a tree blends a missing
+    value, the leaf that adds most to the prediction.
+
+    >>> import rulewood as rw
+    >>> model = rw.learn({"x": [1, 2, 3, 9], "y": list("aaab")}, method="id3")
+    >>> rw.rule_hits(model, {"x": [8, 0]}).tolist()
+    [2, 1]
+    """
+    require_model(model)
+    return hits_on(model, model.open(data, options).cells(model.used))
+
+
+def hits_on(model: Model, cells: Cells) -> Ints:
+    if isinstance(model, RuleSet):
+        return model.hits(cells) + 1
+    tree = as_tree(model)
+    at = tree.stops(cells)
+    blended = np.flatnonzero(~tree.is_leaf[at])
+    said = tree.decide(cells)[blended] if len(blended) and tree.classes else None
+    most = np.zeros(len(blended))
+    for places, leaves, shares in tree.spread(cells, blended):
+        parts = shares if said is None else shares * tree.outputs[leaves, said[places]]
+        np.maximum.at(most, places, parts)
+        best = parts == most[places]
+        at[blended[places[best]]] = leaves[best]
+    return tree.leaf_places[at] + 1
+
+
+def rule_table_text(model: Model, table: pl.DataFrame, basis: str) -> str:
+    writers: dict[str, Any] = {
+        "rule": str,
+        "rows": figure,
+        "coverage": percent_text,
+        "accuracy": percent_text,
+        "mean": rounded_text,
+        "rmse": lambda error: rounded_text(error, 3),
+        "lift": "{:.2f}".format,
+    }
+    names = [name for name in writers if name in table.columns]
+    lines = [[{"rule": "#", "rmse": "RMSE"}.get(name, name.capitalize()) for name in names]]
+    for row in table.iter_rows(named=True):
+        lines.append(["-" if row[name] is None else writers[name](row[name]) for name in names])
+    write: Any = label_text if model.classes else rounded_text
+    said = (
+        it if isinstance(it, str) and not model.classes else write(it) for it in table["prediction"]
+    )
+    rules = map("{}: {}".format, table["conditions"], said)
+    whose = whose_rows(model, "A row counts for each rule whose conditions it meets.")
+    title = f"{name_text(model.schema.target.name)}: each rule on {basis}"
+    return f"{title}\n\n{beside_rules(lines, list(rules))}\n\n{whose}".rstrip()
+
+
+def beside_rules(lines: list[list[str]], rules: list[str]) -> str:
+    """Figures in columns, with each line's rule after them."""
+    pairs = zip(columns_text(lines, left=0).splitlines(), ["Rule", *rules], strict=True)
+    return "\n".join(f"{line}  {rule}" for line, rule in pairs)
+
+
+def whose_rows(model: Model, unordered: str) -> str:
+    """A line that says which rows count for a rule, where its conditions alone do not."""
+    if not isinstance(model, RuleSet) or model.size == 1:
+        return ""
+    ordered = "A rule's rows are those that it decides: they meet no rule with a lower number."
+    return f"{ordered if model.combining == 'first' else unordered}\n"

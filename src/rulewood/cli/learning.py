@@ -1,0 +1,169 @@
+"""The commands that look at a table, and make a model or a smaller one."""
+
+from typing import Annotated
+
+from cyclopts import Parameter
+
+from rulewood import assessment
+from rulewood.assessment import inspection
+from rulewood.assessment.curves import curve_text, pruning_curve
+from rulewood.assessment.segments import positive_of, segments_on, segments_text
+from rulewood.cli.app import (
+    AsJson,
+    DataFile,
+    Full,
+    Saved,
+    Weights,
+    app,
+    check_output,
+    deliver,
+    json_text,
+    model_data,
+)
+from rulewood.cli.options import (
+    METHODS_HELP,
+    ColumnOptions,
+    FileOptions,
+    MethodOptions,
+    PruningOptions,
+    given,
+)
+from rulewood.cli.terminal import progress_shown
+from rulewood.errors import RulewoodError
+from rulewood.learners import set_up
+from rulewood.learners.cautions import caution
+from rulewood.learners.trees import afterwards
+from rulewood.models import storage
+from rulewood.models.labelled import labelled
+from rulewood.models.tree import Tree
+from rulewood.notes import note
+from rulewood.tables import Reading, Roles, load
+
+SEGMENTS_SHARE = 0.3
+
+
+@app.command(sort_key=0)
+def inspect(
+    data: DataFile,
+    /,
+    *,
+    as_json: AsJson = False,
+    columns: ColumnOptions = None,
+    reading: FileOptions = None,
+) -> None:
+    """Show how each column is read, and its gain against the target.
+
+    Example: rulewood inspect loans.csv --target repaid
+    """
+    found = inspection.inspect(data, Roles(**given(columns)), Reading(**given(reading)))
+    print(json_text(found) if as_json else found)
+
+
+@app.command(sort_key=1)
+def learn(
+    data: DataFile,
+    /,
+    *,
+    method: Annotated[str, Parameter(help=f"By default tree. {METHODS_HELP}")] = "tree",
+    test: Annotated[str | None, Parameter(help="A file to score the model on.")] = None,
+    cv: Annotated[
+        int | None,
+        Parameter(
+            help="Folds for the estimate; 0 skips it. By default 10, or a hold-out if large."
+        ),
+    ] = None,
+    segments: Annotated[
+        bool,
+        Parameter(help="Rank the leaves or rules on the --test rows, or on 30% held out."),
+    ] = False,
+    output: Saved = None,
+    full: Full = False,
+    as_json: AsJson = False,
+    columns: ColumnOptions = None,
+    settings: MethodOptions = None,
+    reading: FileOptions = None,
+) -> None:
+    """Learn a model, print it, and estimate how well it predicts.
+
+    Example: rulewood learn loans.csv --target repaid --method c45 -o loans.json
+    """
+    if cv and (test or segments):
+        raise RulewoodError("--cv goes with neither --test nor --segments, which use held-out rows")
+    if cv:
+        assessment.check_folds(cv)
+    check_output(output, data, test)
+    keywords, held = given(columns, settings, reading), None
+    with progress_shown():
+        learner, table = set_up(data, keywords.pop("target", None), method, keywords)
+        source = load(test, table.schema, Reading(**given(reading))) if test else None
+        positive = positive_of(table.schema, None) if segments else None
+        if segments and source is None:
+            table, held = assessment.set_apart(table, SEGMENTS_SHARE, learner.seed)
+        model = learner.learn(table)
+    caution(model, table)
+    deliver(model, output, full, as_json)
+    if source is not None:
+        held = labelled(model, source, keywords.get("weights"))
+    scores = assessment.score(model, held) if held else None
+    if held is None and cv != 0:
+        with progress_shown():
+            scores = assessment.estimate(learner, table, cv)
+        if scores is None:
+            note(assessment.too_few(table))
+    ranked = segments_on(model, held, positive) if held and positive is not None else None
+    if as_json:
+        results = {
+            "evaluation": scores and scores.to_dict(),
+            "segments": None if ranked is None else ranked.to_dicts(),
+        }
+        print(json_text(model_data(model) | results))
+        return
+    if scores:
+        print(f"\n{scores}")
+    if ranked is not None:
+        print(f"\n{segments_text(model, ranked, positive or 0)}")
+
+
+@app.command(sort_key=7)
+def prune(
+    model: Annotated[str, Parameter(help="A tree that learn -o saved.")],
+    data: Annotated[
+        str | None,
+        Parameter(
+            help="Held-out rows; or for error_based, the training rows.", allow_leading_hyphen=True
+        ),
+    ] = None,
+    /,
+    *,
+    curve: Annotated[
+        bool, Parameter(help="Print accuracy against size on the data instead.")
+    ] = False,
+    output: Saved = None,
+    full: Full = False,
+    weights: Weights = None,
+    as_json: AsJson = False,
+    settings: PruningOptions = None,
+    reading: FileOptions = None,
+) -> None:
+    """Make a saved tree smaller, or show its accuracy at each size.
+
+    Example: rulewood prune loans.json --max-leaf-nodes 5 -o small.json
+    """
+    check_output(output, data)
+    loaded = storage.load(model)
+    keywords = given(reading) | ({"weights": weights} if weights else {})
+    if not isinstance(loaded, Tree):
+        raise RulewoodError(
+            f"{model}: holds rules, but prune needs a tree; for fewer rules, learn with "
+            "--method rules --max-rules N, or edit the text that show prints"
+        )
+    if curve:
+        if data is None or output or given(settings):
+            raise RulewoodError("--curve needs a file of data, and takes no pruner and no -o")
+        points = pruning_curve(loaded, data, **keywords)
+        print(json_text(points.to_dicts()) if as_json else curve_text(points))
+        return
+    pruned = afterwards.prune(loaded, data, **given(settings), **keywords)
+    deliver(pruned, output, full, as_json)
+    if as_json:
+        print(json_text(model_data(pruned)))
