@@ -2,11 +2,13 @@
 
 import heapq
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from rulewood.models.conditions import Levels, had_gaps
+from rulewood.models.formulas import Feature
 from rulewood.models.nodes import BLEND
+from rulewood.models.tuning import Tuning
 from rulewood.models.wording import (
     condition_text,
     decimals,
@@ -19,6 +21,7 @@ from rulewood.models.wording import (
     sum_text,
 )
 from rulewood.notes import counted
+from rulewood.tables.schema import Column
 
 if TYPE_CHECKING:
     from rulewood.models.tree import Tree
@@ -71,20 +74,9 @@ def _remarks(tree: "Tree") -> Iterator[str]:
     """Whatever else stands between the printed counts and a prediction."""
     tuning, columns = tree.tuning, tree.schema.columns
     labels = [label_text(label) for label in tree.classes]
-    if tree.features:
-        fills = [
-            f"{factor_text(columns[feature.column].name)} = {number_text(feature.fill)}"
-            for feature in tree.features
-            if not feature.levels
-        ]
-        if len(fills) < len(tree.features):
-            yield "In a formula, a condition counts 1 if it holds, and otherwise or if missing 0."
-        if fills:
-            yield f"A formula takes a missing number as: {', '.join(fills)}."
+    yield from formula_remarks(tree.features, columns)
     if tuning.class_weight:
-        pairs = zip(labels, tuning.class_weight, strict=True)
-        weights = ", ".join(f"{by:.4g} for {name}" for name, by in pairs)
-        yield f"Each p counts a row by its class's weight: {weights}."
+        yield weights_remark(tuning, labels)
     if tuning.smoothing and tree.size > 1 and not tree.features:
         said = "A leaf's probability p" if labels else "A leaf's number"
         pull = counted(tuning.smoothing, "row")
@@ -98,16 +90,49 @@ def _remarks(tree: "Tree") -> Iterator[str]:
         ]
         yield f"{positive} {', and '.join(ways)}."
     if tuning.costs:
-        unusual = [
-            f"{labels[actual]} taken for {labels[said]} costs {cost:g}"
-            for actual, row in enumerate(tuning.costs)
-            for said, cost in enumerate(row)
-            if cost != (actual != said)
-        ]
-        prices = "; ".join([*unusual, "other errors cost 1"])
-        yield f"A leaf's class has the least expected cost: {prices}."
+        yield f"A leaf's class has the least expected cost: {prices_text(tuning, labels)}."
     if tree.mean_test_cost is not None:
         yield f"The tests of a prediction cost {rounded_text(tree.mean_test_cost, 4)} on average."
+
+
+def formula_remarks(features: Sequence[Feature], columns: Sequence[Column]) -> Iterator[str]:
+    fills = [
+        f"{factor_text(columns[feature.column].name)} = {number_text(feature.fill)}"
+        for feature in features
+        if not feature.levels
+    ]
+    if len(fills) < len(features):
+        yield "In a formula, a condition counts 1 if it holds, and otherwise or if missing 0."
+    if fills:
+        yield f"A formula takes a missing number as: {', '.join(fills)}."
+
+
+def feature_text(feature: Feature, columns: Sequence[Column], in_rule: bool = False) -> str:
+    column = columns[feature.column]
+    if feature.levels:
+        return f"({condition_text(Levels(column, feature.levels), False, in_rule)})"
+    return factor_text(column.name)
+
+
+def formula_text(formula: Sequence[float], factors: Sequence[str]) -> str:
+    terms = [(by, name) for by, name in zip(formula, factors, strict=True) if by]
+    return sum_text(terms or [(0, "")])
+
+
+def weights_remark(tuning: Tuning, labels: Sequence[str]) -> str:
+    pairs = zip(labels, tuning.class_weight, strict=True)
+    weights = ", ".join(f"{by:.4g} for {name}" for name, by in pairs)
+    return f"Each p counts a row by its class's weight: {weights}."
+
+
+def prices_text(tuning: Tuning, labels: Sequence[str]) -> str:
+    unusual = [
+        f"{labels[actual]} taken for {labels[said]} costs {cost:g}"
+        for actual, row in enumerate(tuning.costs)
+        for said, cost in enumerate(row)
+        if cost != (actual != said)
+    ]
+    return "; ".join([*unusual, "other errors cost 1"])
 
 
 def _busiest(tree: "Tree", max_lines: int) -> set[int]:
@@ -133,11 +158,7 @@ class _Writer:
         self.adjusted = bool(
             (tuning.smoothing and tree.size > 1) or tuning.class_weight or any(tuning.monotonic)
         )
-        self.factors = [""]
-        for feature in tree.features:
-            column = tree.schema.columns[feature.column]
-            test = feature.levels and f"({condition_text(Levels(column, feature.levels))})"
-            self.factors.append(test or factor_text(column.name))
+        self.factors = ["", *(feature_text(it, tree.schema.columns) for it in tree.features)]
 
     def is_implied(self, node: int, parent: int) -> bool:
         """Whether the closing line already tells the reader that missing values come here."""
@@ -153,8 +174,7 @@ class _Writer:
     def ending(self, node: int) -> str:
         tree, output = self.tree, self.tree.outputs[node].tolist()
         if tree.features:
-            terms = [(by, name) for by, name in zip(output, self.factors, strict=True) if by]
-            said = sum_text(terms or [(0, "")])
+            said = formula_text(output, self.factors)
         elif not tree.classes:
             said = number_text(round(output[0], decimals(output[0], self.spread, PRINTED_DIGITS)))
         else:

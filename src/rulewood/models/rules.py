@@ -45,6 +45,8 @@ class Rule:
     stats: tuple[float, ...] = ()
     # For a numeric target: a constant, and a coefficient for each of the set's features.
     formula: tuple[float, ...] = ()
+    # The probability of its class, if a text states one. It stands in for what `stats` give.
+    chance: float | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -52,8 +54,13 @@ class RuleSet(Model):
     """If-then rules, and how they combine.
 
     >>> import rulewood as rw
-    >>> rw.RuleSet.__name__
-    'RuleSet'
+    >>> from pathlib import Path
+    >>> _ = Path("loans.txt").write_text("if income < 900 then refuse, p = 80%\\notherwise lend")
+    >>> rules = rw.load("loans.txt")
+    >>> rules.size, rules.predict({"income": [500, 900, None]}).tolist()
+    (2, ['refuse', 'lend', 'lend'])
+    >>> rules.classes, rules.predict_proba({"income": [500]}).round(2).tolist()
+    (('lend', 'refuse'), [[0.2, 0.8]])
     """
 
     schema: Schema
@@ -111,25 +118,29 @@ class RuleSet(Model):
         return np.asarray(totals / totals.sum())
 
     @cached_property
-    def outputs(self) -> Floats:
-        """What each rule says: a number's formula, or probabilities that follow from its counts."""
-        if not self.classes:
-            return _frozen(np.array([rule.formula for rule in self.rules], np.float64))
+    def shares(self) -> Floats:
+        """Each rule's counts as probabilities: weighted by class, and smoothed."""
         weights = np.array(self.tuning.class_weight or 1.0)
-        stats, prior = (
-            self.stats * weights,
-            self.baseline * weights / (self.baseline * weights).sum(),
-        )
-        rows = stats.sum(axis=1, keepdims=True)
+        stats, prior = self.stats * weights, self.baseline * weights
+        rows, prior = stats.sum(axis=1, keepdims=True), prior / prior.sum()
         with np.errstate(invalid="ignore"):
             pull = np.minimum(self.tuning.smoothing / (rows + self.tuning.smoothing), FURTHEST)
-            outputs = np.where(rows > 0, stats / rows * (1 - pull) + prior * pull, prior)
-        for number, rule in enumerate(self.rules):
-            if not rule.stats:
-                outputs[number] = np.arange(len(prior)) == rule.decision
+            return _frozen(np.where(rows > 0, stats / rows * (1 - pull) + prior * pull, prior))
+
+    @cached_property
+    def outputs(self) -> Floats:
+        """What each rule says: a number's formula, or the probability of each class."""
+        if not self.classes:
+            return _frozen(np.array([rule.formula for rule in self.rules], np.float64))
+        outputs = self.shares.copy()
         if not self.costs:
             for number in np.flatnonzero(first_best(outputs) != self.decisions).tolist():
                 _put_ahead(outputs[number], self.decisions[number])
+        for number, rule in enumerate(self.rules):
+            if rule.chance is not None or not rule.stats:
+                chance = 1.0 if rule.chance is None or len(self.classes) == 1 else rule.chance
+                outputs[number] = (1 - chance) / max(len(self.classes) - 1, 1)
+                outputs[number, rule.decision] = chance
         return _frozen(outputs)
 
     def text(self, max_lines: int | None = None, advice: str = "") -> str:

@@ -2,16 +2,26 @@
 
 import math
 import re
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
+from contextlib import suppress
 from datetime import datetime, timedelta
 
 from rulewood.models.conditions import Condition, Interval, IsMissing, Levels, Linear, had_gaps
 from rulewood.tables.schema import Column, Label
+from rulewood.tables.words import TRUTHS
 
 EPOCH = datetime(1970, 1, 1)
 # A run of ordered levels that is longer than this is given by its ends.
 LISTED_RUN = 4
+# x <= 2.9999999999999996 is shown as x < 3, if that saves more characters than this.
+ROUNDER = 4
 _CONFUSING_LEVEL = re.compile(r"[,{}]|: |^['\"]|^missing$| or missing$")
+# What a reader of rules would take for syntax, were it inside a name or a level.
+_CONFUSING_IN_RULE = re.compile(
+    r"""[,:;{}()\[\]<>=!*&|'"\u2018-\u201e\u2260\u2264\u2265]|  |^[-+]|(^| )([#]|[-+]( |$))"""
+    r"|(^| )(and|or|then|is|not|between|from|to|missing)( |$)|(^| )in$",
+    re.IGNORECASE,
+)
 
 
 def name_text(name: str) -> str:
@@ -23,6 +33,29 @@ def label_text(label: Label) -> str:
     if isinstance(label, str):
         return repr(label) if _CONFUSING_LEVEL.search(label) else name_text(label)
     return str(label).lower() if isinstance(label, bool) else number_text(label)
+
+
+def word_text(label: Label) -> str:
+    """A name or level as rules spell it: in quotes unless it reads back as itself.
+
+    >>> print(*map(word_text, ["own home", "rent or buy", "<30", "7", 7]))
+    own home 'rent or buy' '<30' '7' 7
+    """
+    if not isinstance(label, str):
+        return label_text(label)
+    is_plain = not _CONFUSING_IN_RULE.search(label) and isinstance(label_of(label), str)
+    return name_text(label) if is_plain else repr(label)
+
+
+def label_of(text: str) -> Label:
+    """What a word without quotes stands for. Such as 007 is text, since 7 is not so spelled."""
+    if text.lower() in TRUTHS:
+        return TRUTHS[text.lower()]
+    for kind in (int, float) if text[-1:] in "0123456789f" else ():
+        with suppress(ValueError):
+            if repr(number := kind(text)) == text:
+                return number
+    return text
 
 
 def number_text(number: float) -> str:
@@ -54,45 +87,50 @@ def percent_text(share: float) -> str:
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
 
 
-def date_text(bound: float) -> str:
-    """The first moment above a date's threshold, which always lies just below a round time."""
-    return moment_text(math.nextafter(bound, math.inf))
-
-
 def moment_text(seconds: float) -> str:
     return (EPOCH + timedelta(seconds=seconds)).isoformat(" ").removesuffix(" 00:00:00")
 
 
-def condition_text(condition: Condition, or_missing: bool = False) -> str:
+def condition_text(condition: Condition, or_missing: bool = False, in_rule: bool = False) -> str:
+    """`in_rule` quotes all that could be taken for the words and signs of a rule."""
+    name, level = (word_text, word_text) if in_rule else (name_text, label_text)
     match condition:
-        case IsMissing(column):
-            return f"{name_text(column.name)} is missing"
-        case Interval(column, low, high):
-            text = _interval_text(name_text(column.name), column.kind == "date", low, high)
+        case IsMissing(column, missing):
+            return f"{name(column.name)} {'in {}' if in_rule and not missing else 'is missing'}"
+        case Interval(column, low, high) if column.levels:
+            codes = tuple(code for code in range(len(column.levels)) if low < code <= high)
+            text = _levels_text(name(column.name), column, codes, False, level)
+        case Interval(column, low, high) | Linear(((1, column),), low, high) if low < math.inf:
+            text = _interval_text(name(column.name), column.kind == "date", low, high)
+        case Interval(column) | Linear(((1, column),)):
+            return condition_text(IsMissing(column, condition.missing), False, in_rule)
         case Levels(column, codes, outside):
-            text = _levels_text(name_text(column.name), column, codes, outside)
+            text = _levels_text(name(column.name), column, tuple(sorted(codes)), outside, level)
         case Linear(terms, low, high):
             named = [(coefficient, factor_text(column.name)) for coefficient, column in terms]
             if low == math.inf:
-                return f"{sum_text(named)} is missing"
+                never = in_rule and not condition.missing
+                return f"{sum_text(named)} {'in {}' if never else 'is missing'}"
             text = _interval_text(sum_text(named), False, low, high)
     return f"{text} or missing" if or_missing else text
 
 
 def rule_text(conditions: Sequence[Condition], gaps: Container[str]) -> str:
     """Conditions that all hold. One on a column in `gaps` says if a missing value passes."""
+    return " and ".join(condition_texts(conditions, gaps)) or "always"
+
+
+def condition_texts(conditions: Sequence[Condition], gaps: Container[str]) -> list[str]:
     texts = []
     for condition in conditions:
-        either = condition.missing == 1 and had_gaps(condition, gaps)
-        either &= not isinstance(condition, IsMissing)
-        text = condition_text(condition, either)
-        texts.append(f"({text})" if either and len(conditions) > 1 else text)
-    return " and ".join(texts) or "always"
+        text = condition_text(condition, condition.missing == 1 and had_gaps(condition, gaps), True)
+        texts.append(f"({text})" if len(conditions) > 1 and text.endswith(" or missing") else text)
+    return texts
 
 
 def factor_text(name: str) -> str:
     """A column's name in a sum, in quotes if it could be read as arithmetic."""
-    return name if re.fullmatch(r"[^\W\d][\w.]*", name) else repr(name)
+    return word_text(name) if re.fullmatch(r"[^\W\d][\w.]*", name) else repr(name)
 
 
 def sum_text(terms: Sequence[tuple[float, str]]) -> str:
@@ -110,21 +148,37 @@ def sum_text(terms: Sequence[tuple[float, str]]) -> str:
 
 
 def _interval_text(name: str, dated: bool, low: float, high: float) -> str:
-    bound = date_text if dated else number_text
-    above, after, up_to = (">=", "<=", "<") if dated else (">", "<", "<=")
-    if high == math.inf:
-        return f"{name} is not missing" if low == -math.inf else f"{name} {above} {bound(low)}"
-    start = "" if low == -math.inf else f"{bound(low)} {after} "
-    return f"{start}{name} {up_to} {bound(high)}"
-
-
-def _levels_text(name: str, column: Column, codes: tuple[int, ...], outside: bool) -> str:
-    if outside and not codes:
+    if low == -math.inf and high == math.inf:
         return f"{name} is not missing"
-    first, last = (label_text(column.levels[code]) for code in (codes[0], codes[-1]))
+    if low == -math.inf or high == math.inf:
+        bound, is_above = _bound(low if high == math.inf else high, dated)
+        signs = (">", ">=") if high == math.inf else ("<=", "<")
+        return f"{name} {signs[is_above]} {bound}"
+    (start, closed), (end, opened) = _bound(low, dated), _bound(high, dated)
+    if start == end and closed and not opened:
+        return f"{name} = {end}"
+    return f"{start} {'<=' if closed else '<'} {name} {'<' if opened else '<='} {end}"
+
+
+def _bound(threshold: float, dated: bool) -> tuple[str, bool]:
+    """A threshold, or the value just above it if that is the round one; and which it is."""
+    above = math.nextafter(threshold, math.inf) + 0.0
+    if not dated:
+        own, other = number_text(float(threshold)), number_text(above)
+        return (other, True) if len(other) + ROUNDER < len(own) else (own, False)
+    moment = timedelta(seconds=threshold if above % 1 else above).total_seconds()
+    return moment_text(moment), moment > threshold
+
+
+def _levels_text(
+    name: str, column: Column, codes: tuple[int, ...], outside: bool, level: Callable[[Label], str]
+) -> str:
+    if not codes:
+        return f"{name} is not missing" if outside else f"{name} in {{}}"
+    first, last = (level(column.levels[code]) for code in (codes[0], codes[-1]))
     if len(codes) == 1:
         return f"{name} {'!=' if outside else 'is' if column.kind == 'boolean' else '='} {first}"
     if column.kind == "ordered" and not outside and LISTED_RUN < len(codes) > codes[-1] - codes[0]:
         return f"{name} from {first} to {last}"
-    listed = ", ".join(label_text(column.levels[code]) for code in codes)
+    listed = ", ".join(level(column.levels[code]) for code in codes)
     return f"{name} {'not in' if outside else 'in'} {{{listed}}}"

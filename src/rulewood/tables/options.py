@@ -61,7 +61,7 @@ class Expected:
 
     def names(self, width: int) -> list[str]:
         """The names that the columns of a file without a header stand for."""
-        if self.schema is None or width - len(self.schema.inputs) not in (0, 1):
+        if not (self.schema and self.schema.whole) or width - len(self.schema.inputs) not in (0, 1):
             return [f"x{position}" for position in range(width)]
         names = list(self.schema.inputs)
         if width > len(names):

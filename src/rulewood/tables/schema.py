@@ -14,6 +14,10 @@ MAX_COLUMNS = 100_000
 MAX_CLASSES = 4_000
 MAX_LEVELS = 65_000
 
+# For rules that were written by hand: an open column's last level, and a target without a name.
+ANY_OTHER = "(any other)"
+LAST_COLUMN = "(last column)"
+
 
 @dataclass(frozen=True)
 class Column:
@@ -32,6 +36,8 @@ class Column:
     unit: str = field(default="", compare=False)
     # Whether its numbers were mostly at most 1. A sheet's cell that shows 7% holds 0.07.
     small: bool = field(default=False, compare=False)
+    # Whether its last level stands for all that are not listed, which else count as missing.
+    open: bool = False
 
     @property
     def has_order(self) -> bool:
@@ -54,6 +60,8 @@ class Schema:
     # The user's own markers of a missing value, which hold at prediction too.
     na_values: tuple[str, ...] = field(default=(), compare=False)
     positive_given: bool = False  # by the user, and not merely the rarer class
+    # Whether `inputs` is all of a table, in order. If not, columns are only matched by name.
+    whole: bool = True
 
     @cached_property
     def positions(self) -> dict[str, int]:
@@ -63,7 +71,7 @@ class Schema:
     @property
     def has_names(self) -> bool:
         """Whether the training table named its columns, or they were only numbered."""
-        return not all(name[0] == "x" and name[1:].isdecimal() for name in self.inputs)
+        return not all(name[:1] == "x" and name[1:].isdecimal() for name in self.inputs)
 
     @property
     def target_at(self) -> int:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulewood.arrays import Floats
-from rulewood.errors import RulewoodError
+from rulewood.errors import RulewoodError, closest
 from rulewood.notes import counted, note
 from rulewood.tables import targets
 from rulewood.tables.columns import Coded, Numbers
@@ -17,10 +17,13 @@ from rulewood.tables.files import open_data
 from rulewood.tables.frames import WEIGHT, Data, Frame
 from rulewood.tables.numerals import EXACT_WHOLE
 from rulewood.tables.options import Expected, Reading, option
-from rulewood.tables.schema import Column, Label, Schema
+from rulewood.tables.schema import LAST_COLUMN, Column, Label, Schema
 from rulewood.tables.spelling import Speller
 from rulewood.tables.table import Cells
-from rulewood.tables.words import Finder, in_order, listed, shown, tidy
+from rulewood.tables.words import MISSING_NUMBER, Finder, fold, in_order, listed, shown, tidy
+
+# The most pairs of levels that are searched for a misspelling.
+COMPARED_LEVELS = 10_000
 
 
 class Truth(NamedTuple):
@@ -43,8 +46,8 @@ class Source:
         self._speller = Speller(frame, reading, schema.na_values)
         # Without names: where the target is, if the table has it.
         self._target: int | None = None
-        self._by_name = frame.named and (
-            schema.has_names or not set(schema.inputs).isdisjoint(frame.names)
+        self._by_name = not schema.whole or (
+            frame.named and (schema.has_names or not set(schema.inputs).isdisjoint(frame.names))
         )
         extra = len(frame.names) - len(schema.inputs)
         if not self._by_name and extra == 1:
@@ -106,6 +109,14 @@ class Source:
         """The target and the weight of every row."""
         column, speller = self._schema.target, self._speller
         position = self.frame.finder.find(column.name) if self._by_name else self._target
+        if column.name == LAST_COLUMN and self.frame.names:
+            position = len(self.frame.names) - 1
+            if position in map(self.frame.finder.find, self._schema.inputs):
+                raise RulewoodError(
+                    f"{self.name}: the rules test its last column, and name no target; "
+                    "begin them with a line such as 'target: outcome'"
+                )
+            note(f"{self.name}: the rules name no target, so it is {self.frame.names[-1]!r}")
         if position is None:
             raise RulewoodError(f"{self.name}: the target column {column.name!r} is absent")
         raw = targets.flat(self.frame.column(position), column.name, speller)
@@ -137,10 +148,14 @@ class Source:
         ]
         if absent:
             hint = f"; check {option('header')}" if len(absent) == len(names) > 1 else ""
+            hint = hint if frame.origin.untyped else ""
+            unused = [name for name in frame.names if name not in others]
+            if close := closest(next(name for name in names if repr(name) in absent), unused):
+                hint = f"; did you mean {close!r}?"
             raise RulewoodError(
                 f"{self.name}: the model needs the {'column' if len(absent) == 1 else 'columns'} "
                 f"{listed(absent)}, but the table has {listed(list(map(repr, frame.names)))}"
-                f"{hint if frame.origin.untyped else ''}"
+                f"{hint}"
             )
         return [at for at in found if at is not None]
 
@@ -159,6 +174,8 @@ class Source:
         coded = raw.coded() if isinstance(raw, Numbers) else raw
         if column.kind in ("category", "ordered"):
             found, new = self._match(column.levels, coded)
+            if column.open:
+                return coded.spread(self._with_others(column, coded, found, new)), {}
             return coded.spread(found), new
         text = speller.text(coded)
         if column.kind == "boolean":
@@ -175,6 +192,21 @@ class Source:
             raise speller.misfit(column.name, column.kind, text, unread)
         note_strays(column.name, text, values, column.kind, speller)
         return coded.spread(values), {}
+
+    def _with_others(
+        self, column: Column, coded: Coded, found: list[float], new: dict[Label, int]
+    ) -> list[float]:
+        """Give unlisted labels the last level. Nothing but the data can show a misspelt rule."""
+        named, seen = column.levels[:-1], set(found)
+        if not any(isinstance(level, str) for level in named):
+            new = {it: count for it, count in new.items() if fold(str(it)) not in MISSING_NUMBER}
+        absent = [it for at, it in enumerate(named) if at not in seen and isinstance(it, str)]
+        for level in absent if len(absent) * len(new) <= COMPARED_LEVELS else ():
+            if close := closest(level, map(str, new)):
+                where = self._speller.where(column.name)
+                note(f"{where}: no row has {level!r}, which the rules name; some have {close!r}")
+        pairs = zip(coded.labels, found, strict=True)
+        return [len(named) if label in new else at for label, at in pairs]
 
     def _check_per_cent(self, column: Column, unit: str, values: Floats) -> None:
         """Refuse what a spreadsheet and its text export spell a hundredfold apart: 0.07 and 7%."""

@@ -1,0 +1,97 @@
+"""Models as versioned JSON, and rule lists as text. A file is checked in full before it is used.
+
+Each kind of model has a module here, with `stored` and `restored`, and an entry in KINDS.
+"""
+
+import os
+from codecs import BOM_UTF8
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import msgspec
+
+from rulewood.atomic import replacing
+from rulewood.errors import RulewoodError
+from rulewood.models.base import Model, require_model
+from rulewood.models.rules import RuleSet
+from rulewood.models.storage import rules, trees
+from rulewood.models.storage.checks import Damage, require
+from rulewood.models.storage.format import FORMAT, VERSION, Header
+from rulewood.models.tree import Tree
+from rulewood.tables.encodings import as_utf8
+
+TEXT_SUFFIXES = (".txt", ".rules")
+
+
+class Kind(NamedTuple):
+    model: type[Model]
+    stored: Callable[[Any], Header]
+    restored: Callable[[str], Model]
+
+
+KINDS = {
+    "tree": Kind(Tree, trees.stored, trees.restored),
+    "rules": Kind(RuleSet, rules.stored, rules.restored),
+}
+
+
+def save(model: Model, path: str | os.PathLike[str]) -> None:
+    """Write a model as JSON or, to a .txt or .rules file, a first-match list as text to edit.
+
+    An existing file is replaced whole or not at all.
+
+    >>> import rulewood as rw
+    >>> model = rw.learn({"x": [1, 2, 8, 9], "y": ["a", "a", "b", "b"]}, method="id3")
+    >>> rw.save(model, "model.json")
+    >>> str(rw.load("model.json")) == str(model)
+    True
+    """
+    require_model(model)
+    if Path(path).suffix.lower() not in TEXT_SUFFIXES:
+        content = msgspec.json.encode(stored(model))
+    elif isinstance(model, RuleSet) and model.combining == "first":
+        content = str(model).encode()
+    else:
+        hint = ", or turn it into rules first" if isinstance(model, Tree) else ""
+        raise RulewoodError(
+            f"{path}: only a first-match rule list can be loaded from text: "
+            f"save this model as .json{hint}"
+        )
+    with replacing(path) as stream:
+        stream.write(content + b"\n")
+
+
+def load(path: str | os.PathLike[str]) -> Model:
+    """Read a model that `save` wrote, or rules as text. Nothing in the file is ever run."""
+    try:
+        data = Path(path).read_bytes()
+        if not data.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
+            return _from_text(data, str(path))
+        text = data.decode("utf-8-sig")
+        header = msgspec.json.decode(text, type=Header)
+        require(header.format == FORMAT, f"its format is {header.format!r}")
+        if header.version > VERSION:
+            raise RulewoodError(f"{path}: a later release saved this model: upgrade Rulewood")
+        require(header.version == VERSION, f"there is no format version {header.version}")
+        require(header.model in KINDS, f"this release has no model {header.model!r}")
+        return KINDS[header.model].restored(text)
+    except OSError as error:
+        raise RulewoodError(f"{path}: cannot read: {error.strerror or error}") from error
+    except (msgspec.DecodeError, UnicodeError, RecursionError, Damage) as error:
+        raise RulewoodError(f"{path}: not a Rulewood model, or damaged: {error}") from error
+
+
+def stored(model: Model) -> Header:
+    """A model as the data that its file holds."""
+    return next(kind for kind in KINDS.values() if isinstance(model, kind.model)).stored(model)
+
+
+def _from_text(data: bytes, path: str) -> RuleSet:
+    from rulewood.models.rule_files import read_rules
+
+    try:
+        text = as_utf8(data, path, None).decode() if data else ""
+    except RulewoodError:
+        raise Damage("it is not text in a known encoding") from None
+    return rules.checked(read_rules(text, path))
