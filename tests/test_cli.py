@@ -102,10 +102,11 @@ def test_inspect(command):
     assert "64 to 85" in command("inspect weather.csv")[0]
 
 
-def test_a_table_with_no_usable_column_gives_one_leaf(command):
+def test_a_table_with_no_usable_column_gives_one_leaf_or_rule(command):
     Path("ids.csv").write_text("id,y\n" + "".join(f"k{row},{'ab'[row % 2]}\n" for row in range(30)))
     for method in METHODS.keys() - {"model-tree"}:
-        assert "always: " in command(f"learn ids.csv --method {method} -o m.json")[0]
+        assert "always" in command(f"learn ids.csv --method {method} -o m.json")[0]
+        assert rw.load("m.json").size == 1 + (method == "hyperpipes")  # a rule for each class
         assert len(command("predict m.json ids.csv")[0].splitlines()) == 31
 
 
@@ -193,6 +194,37 @@ def test_a_tree_as_rules_and_as_a_formula(command):
     assert "r.json: holds rules" in command("prune r.json --max-leaf-nodes 2", 2)[1]
 
 
+def test_what_show_prints_for_a_long_list_is_a_model(command):
+    random_table(0, 600, 3, 0.1).write_csv("long.csv")
+    command("learn long.csv --method cart --pruning none --cv 0 -o m.json")
+    command("show m.json --as-rules -o r.json")
+    Path("r.txt").write_text(command("show r.json")[0], "utf-8")
+    assert rw.load("r.txt").size > 60
+    for line in ("predict {} long.csv --rule", "rules {} --json", "segments {} long.csv"):
+        line += " --positive c000" * line.startswith("segments")
+        assert command(line.format("r.txt"))[0] == command(line.format("r.json"))[0]
+
+
+@pytest.mark.parametrize("method", ["rules", "oner", "hyperpipes", "prism", "ripper", "c45-rules"])
+def test_the_commands_speak_of_a_learners_rules(command, method):
+    random_table(1, 300, 2, 0.1).write_csv("t.csv")
+    out = "".join(command(f"learn t.csv --method {method} --segments -o m.json"))
+    out += command("evaluate m.json t.csv")[0] + command("rules m.json t.csv")[0]
+    assert "Segments for" in out and not re.search("leaf|leaves", out)
+    command(f"learn t.csv --method {method} --cv 0 -o m.json")
+    assert command("rules m.json --json")[0] == command("rules m.json t.csv --json")[0]
+
+
+def test_rules_written_from_nothing(command):
+    Path("r.txt").write_text(
+        "if outlook = overcast then yes\nif humidity > 80 then no\notherwise yes"
+    )
+    assert command("rules r.txt weather.csv")[0].startswith("Each rule on weather.csv")
+    assert command("segments r.txt weather.csv")[0].startswith("Segments for no")
+    formula = "no if and only if\n\n   humidity > 80 and outlook != overcast†\n"
+    assert command("show r.txt --formula no")[0].startswith(formula)
+
+
 @pytest.mark.parametrize("model", ["m.json", "r.json"])
 def test_rules_as_data(command, model):
     command("learn weather.csv --method c45 --cv 0 -o m.json")
@@ -250,6 +282,16 @@ def test_bad_input_gets_one_line(command, line, cause):
 )
 def test_help_has_an_example(command, name):
     assert f"Example: rulewood {name}" in command(f"{name} --help")[0]
+
+
+def test_help_says_which_methods_take_a_setting(command, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    out = command("learn --help")[0]
+    assert all(re.search(rf"--method .* {method}[,.]", out) for method in METHODS)
+    trees, rules = out.split("Settings for trees ─")[1].split("Settings for rules")
+    assert re.search(r"--max-depth INT +The most", trees)
+    assert re.search(r"--optimizations INT +\(ripper\)", rules)
+    assert re.search(r"--confidence FLOAT +\(all trees, c45-rules\)", out)
 
 
 def test_the_command_loads_no_heavy_library(command):

@@ -18,11 +18,17 @@ if TYPE_CHECKING:
     from rulewood.assessment.segments import segments, top_rows
     from rulewood.estimators import (
         C45Classifier,
+        C45RulesClassifier,
         CARTClassifier,
         CARTRegressor,
+        HyperPipesClassifier,
         ID3Classifier,
         ModelTreeRegressor,
         ObliqueTreeClassifier,
+        OneRClassifier,
+        PrismClassifier,
+        RipperClassifier,
+        RuleClassifier,
         TreeClassifier,
         TreeRegressor,
     )
@@ -38,14 +44,20 @@ if TYPE_CHECKING:
 
 __all__ = [
     "C45Classifier",
+    "C45RulesClassifier",
     "CARTClassifier",
     "CARTRegressor",
     "Evaluation",
     "Formula",
+    "HyperPipesClassifier",
     "ID3Classifier",
     "Model",
     "ModelTreeRegressor",
     "ObliqueTreeClassifier",
+    "OneRClassifier",
+    "PrismClassifier",
+    "RipperClassifier",
+    "RuleClassifier",
     "RuleSet",
     "RulewoodError",
     "Tree",

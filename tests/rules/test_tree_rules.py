@@ -197,6 +197,15 @@ def test_a_list_and_its_formulas_agree(seed):
     assert_formulas_agree(*random_list(seed, 1 + seed))
 
 
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("method", ["rules", "oner", "ripper", "c45-rules"])
+def test_a_learned_list_and_its_formulas_agree(method, seed):
+    frame = random_table(seed, 200, 3, 0.1 * seed)
+    model = rw.learn(frame, method=method)
+    assert model.size > 1
+    assert_formulas_agree(model, awkward_rows(rw.learn(frame, method="id3"), frame))
+
+
 def test_past_its_limits_a_formula_is_still_exact_or_else_refused(monkeypatch, caplog):
     model, rows = random_list(0, 9)
     monkeypatch.setattr(dnf, "MAX_COMPARISONS", 0)

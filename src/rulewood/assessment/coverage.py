@@ -10,24 +10,21 @@ from rulewood.arrays import Floats, Ints
 from rulewood.errors import RulewoodError
 from rulewood.layout import columns_text
 from rulewood.models.base import Model, label_array, require_model
-from rulewood.models.conditions import Levels
-from rulewood.models.formulas import Feature
 from rulewood.models.labelled import Labelled, labelled
 from rulewood.models.matching import all_hold
+from rulewood.models.outline import feature_text, formula_text
 from rulewood.models.rules import RuleSet
 from rulewood.models.tree import Tree, as_tree, rows_of
 from rulewood.models.wording import (
-    condition_text,
-    factor_text,
     label_text,
     name_text,
     percent_text,
     rounded_text,
     rule_text,
-    sum_text,
 )
 from rulewood.notes import figure, note
-from rulewood.tables import Cells, Data, Schema, Source
+from rulewood.tables import Cells, Data, Source
+from rulewood.tables.schema import LAST_COLUMN
 
 
 class Listing(NamedTuple):
@@ -142,16 +139,9 @@ def _predictions(model: Model, rules: Listing) -> pl.Series:
     if model.classes:
         return pl.Series(label_array(model.classes)[rules.decisions].tolist(), strict=False)
     if isinstance(model, Tree | RuleSet) and model.features:
-        names = ["", *(_factor_text(model.schema, feature) for feature in model.features)]
-        terms = (zip(output, names, strict=True) for output in rules.outputs.tolist())
-        return pl.Series([sum_text([it for it in own if it[0]] or [(0, "")]) for own in terms])
+        names = ["", *(feature_text(it, model.schema.columns) for it in model.features)]
+        return pl.Series([formula_text(output, names) for output in rules.outputs.tolist()])
     return pl.Series(rules.outputs[:, 0])
-
-
-def _factor_text(schema: Schema, feature: Feature) -> str:
-    column = schema.columns[feature.column]
-    test = feature.levels and f"({condition_text(Levels(column, feature.levels))})"
-    return test or factor_text(column.name)
 
 
 def _class_scores(
@@ -239,7 +229,8 @@ def rule_table_text(model: Model, table: pl.DataFrame, basis: str) -> str:
     )
     rules = map("{}: {}".format, table["conditions"], said)
     whose = whose_rows(model, "A row counts for each rule whose conditions it meets.")
-    title = f"{name_text(model.schema.target.name)}: each rule on {basis}"
+    target = model.schema.target.name
+    title = f"{'Each' if target == LAST_COLUMN else f'{name_text(target)}: each'} rule on {basis}"
     return f"{title}\n\n{beside_rules(lines, list(rules))}\n\n{whose}".rstrip()
 
 

@@ -38,7 +38,7 @@ def segments(
     [(2, 'x > 5.5', 0.5, 2.0), (1, 'x <= 5.5', 0.0, 1.0)]
     """
     held = labelled(model, data, **options)
-    return segments_on(model, held, positive_of(model.schema, positive))
+    return segments_on(model, held, positive_of(model.schema, positive, held))
 
 
 def segments_on(model: Model, held: Labelled, positive: int) -> pl.DataFrame:
@@ -134,9 +134,12 @@ def pick_top(schema: Schema, estimates: Floats, share: float, positive: Label | 
     return picked[np.argsort(-scores[picked], kind="stable")]
 
 
-def positive_of(schema: Schema, positive: Label | None) -> int:
+def positive_of(schema: Schema, positive: Label | None, held: Labelled | None = None) -> int:
+    """Rules written by hand do not know which of two classes is rarer, but `held` may."""
     if not schema.classes:
         raise RulewoodError("segments and positive need classes, but this model predicts a number")
     if positive is None and schema.positive is not None:
         return schema.positive
+    if positive is None and held and len(schema.classes) == 2:
+        return int(np.bincount(held.target.astype(np.int64), held.weights, 2)[:2].argmin())
     return class_at(schema, positive, "positive must name the class of interest")

@@ -77,14 +77,23 @@ def _method_fields() -> Iterator[tuple[str, Any, Any]]:
     groups: dict[str, Group] = {}
     for name, texts in meanings.items():
         families = _families(method for methods in texts.values() for method in methods)
-        members = {method for family in families for method in FAMILIES[family]}
+        members = [method for family in families for method in FAMILIES[family]]
         title = f"Settings for {' and '.join(families)}"
         group = groups.setdefault(title, Group(title, sort_key=(2, -len(families), len(groups))))
-        lines = (
-            text if set(methods) == members else f"({', '.join(methods)}) {text}"
-            for text, methods in texts.items()
-        )
+        lines = (_takers(methods, members) + text for text, methods in texts.items())
         yield _field(name, types[name], "\n".join(lines), group)
+
+
+def _takers(methods: list[str], members: list[str]) -> str:
+    """Which of a group's members take a setting, briefly."""
+    others = [method for method in members if method not in methods]
+    if len(others) <= 1:
+        return f"(not {others[0]}) " if others else ""
+    parts = (
+        f"all {family}" if own == FAMILIES[family] else ", ".join(own)
+        for family, own in _families(methods).items()
+    )
+    return f"({', '.join(parts)}) "
 
 
 FAMILIES = _families(METHODS)

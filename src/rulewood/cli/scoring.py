@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from rulewood import assessment
 from rulewood.assessment.coverage import hits_on
-from rulewood.assessment.segments import pick_top, positive_of, segments_text
-from rulewood.assessment.segments import segments as find_segments
+from rulewood.assessment.segments import pick_top, positive_of, segments_on, segments_text
 from rulewood.cli.app import (
     AsJson,
     DataFile,
@@ -25,6 +24,7 @@ from rulewood.cli.options import FileOptions, given
 from rulewood.errors import RulewoodError
 from rulewood.models import storage
 from rulewood.models.base import label_array
+from rulewood.models.labelled import labelled
 from rulewood.models.wording import label_text
 from rulewood.tables import Reading, load, write_predictions
 
@@ -115,9 +115,7 @@ def segments(
     Example: rulewood segments loans.json last-quarter.csv
     """
     loaded = storage.load(model)
-    found = find_segments(loaded, data, positive=positive, weights=weights, **given(reading))
-    print(
-        json_text(found.to_dicts())
-        if as_json
-        else segments_text(loaded, found, positive_of(loaded.schema, positive))
-    )
+    held = labelled(loaded, data, weights, **given(reading))
+    place = positive_of(loaded.schema, positive, held)
+    found = segments_on(loaded, held, place)
+    print(json_text(found.to_dicts()) if as_json else segments_text(loaded, found, place))

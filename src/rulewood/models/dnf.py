@@ -22,7 +22,7 @@ from rulewood.models.tree import Tree
 from rulewood.models.tree_rules import pieces_of
 from rulewood.models.wording import condition_text, label_text, name_text
 from rulewood.notes import note
-from rulewood.tables.schema import Label
+from rulewood.tables.schema import LAST_COLUMN, Label
 from rulewood.threads import checkpoint
 
 # Reduction compares each of the class's conditions with every region. This many take seconds.
@@ -42,11 +42,12 @@ class Formula:
 
     def to_dict(self) -> dict[str, Any]:
         """Plain data, with each condition as text."""
-        terms = [[condition_text(it, _takes_gaps(it)) for it in term] for term in self.terms]
+        terms = [[condition_text(it, _takes_gaps(it), True) for it in term] for term in self.terms]
         return {"target": self.target, "label": self.label, "terms": terms}
 
     def __repr__(self) -> str:
-        title = f"{name_text(self.target)} = {label_text(self.label)}"
+        title = label_text(self.label)
+        title = title if self.target == LAST_COLUMN else f"{name_text(self.target)} = {title}"
         if not self.terms or not all(self.terms):
             return f"{title} {'always' if self.terms else 'never'}"
         terms = "\nor ".join(" and ".join(map(_marked, term)) for term in self.terms)
@@ -62,7 +63,7 @@ def _takes_gaps(condition: Condition) -> bool:
 
 
 def _marked(condition: Condition) -> str:
-    return condition_text(condition) + OR_MISSING * _takes_gaps(condition)
+    return condition_text(condition, in_rule=True) + OR_MISSING * _takes_gaps(condition)
 
 
 def formula(model: Model, label: Label) -> Formula:

@@ -103,6 +103,10 @@ class Space:
         if not isinstance(subject, str):
             return Linear(subject, low if bits > MISSING else math.inf, high, missing)
         column = self._column(subject)
+        if column.open and bits > MISSING:  # Its last level, "any other", is never listed.
+            outside = bool(bits >> len(column.levels))
+            codes = (at for at in range(len(column.levels)) if bool(bits & 2 << at) != outside)
+            return Levels(column, tuple(codes), outside, missing)
         if column.levels:
             return _subset(column, bits >> 1, self.whole(subject).bits >> 1, missing)
         return Interval(column, low, high, missing) if bits > MISSING else IsMissing(column)
