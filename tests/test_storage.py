@@ -1,6 +1,7 @@
 import functools
 import json
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import msgspec
@@ -9,6 +10,7 @@ import polars as pl
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from rule_samples import random_rows, random_rules
 from samples import random_table
 from textbook import WEATHER_NUMERIC
 
@@ -35,6 +37,18 @@ def test_a_model_comes_back_whole(method, classes, path):
     assert (str(loaded), loaded.schema) == (str(model), model.schema)
     assert loaded.outputs.tolist() == model.outputs.tolist()
     assert loaded.predict(frame).tolist() == model.predict(frame).tolist()
+
+
+@pytest.mark.parametrize("combining", ["first", "vote", "most_tests", "numeric"])
+def test_a_rule_set_comes_back_whole(combining, path):
+    numeric = combining == "numeric"
+    for seed in range(25):
+        model = random_rules(seed, "first" if numeric else combining, numeric)
+        rw.save(model, path)
+        loaded, rows = rw.load(path), random_rows(model.schema, seed)
+        assert (loaded.rules, loaded.schema, str(loaded)) == (model.rules, model.schema, str(model))
+        assert loaded.outputs.tolist() == model.outputs.tolist()
+        assert loaded.predict(rows).tolist() == model.predict(rows).tolist()
 
 
 def test_a_model_cannot_be_changed():
@@ -96,7 +110,7 @@ def test_other_files_are_refused(content, path):
 
 @functools.cache
 def small_model(method):
-    frame = FRAME.drop("x4")
+    frame, (method, _, combining) = FRAME.drop("x4"), method.partition(" as ")
     if method in ("oblique", "model-tree"):
         total = pl.col("x0").fill_null(0) * 300 + pl.col("x2").fill_null(0)
         frame = frame.with_columns(
@@ -109,9 +123,10 @@ def small_model(method):
         if method == "c45"
         else {}
     )
-    return msgspec.json.encode(
-        stored(rw.learn(frame, method=method, pruning="none", max_depth=2, **tuned))
-    )
+    model = rw.learn(frame, method=method, pruning="none", max_depth=2, **tuned)
+    if combining:
+        model = replace(rw.to_rules(model), combining=combining)
+    return msgspec.json.encode(stored(model))
 
 
 def places(value):
@@ -123,9 +138,20 @@ def places(value):
         yield from places(value[key])
 
 
-@settings(max_examples=600, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=1200, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(
-    st.sampled_from(["c45", "cart", "oblique", "model-tree"]),
+    st.sampled_from(
+        [
+            "c45",
+            "cart",
+            "oblique",
+            "model-tree",
+            "c45 as vote",
+            "cart as most_tests",
+            "oblique as first",
+            "model-tree as first",
+        ]
+    ),
     st.integers(0, 10**6),
     st.sampled_from(
         [
@@ -181,7 +207,9 @@ def test_a_replaced_file_keeps_its_mode_and_its_links(path):
 
 
 @pytest.mark.parametrize(
-    "saved", sorted((Path(__file__).parent / "models").glob("*.json")), ids=lambda it: it.stem
+    "saved",
+    sorted(it for it in (Path(__file__).parent / "models").iterdir() if it.suffix != ".csv"),
+    ids=lambda it: it.name,
 )
 def test_a_model_of_each_format_version_still_opens_whole(saved):
     """These files are never written again: they stand for what users have on disk."""

@@ -2,11 +2,14 @@
 
 import json
 import math
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from rulewood.models.outline import (
     LISTED_CLASSES,
@@ -18,6 +21,7 @@ from rulewood.models.outline import (
     weights_remark,
 )
 from rulewood.models.wording import (
+    NUMBER,
     condition_texts,
     decimals,
     name_text,
@@ -67,11 +71,11 @@ def rules_text(model: "RuleSet", max_lines: int | None, advice: str) -> str:
 
 def seal(model: "RuleSet") -> str:
     """A checksum of the conditions and counts, which tells a reader that they still go together."""
-    names, rows = model.schema.positions, model.rows.tolist()
-    parts = (
-        (rule_text(rule.conditions, names), stats if model.classes else figure(total))
-        for rule, stats, total in zip(model.rules, model.stats.tolist(), rows, strict=True)
-    )
+    figures = model.stats.tolist()
+    if not model.classes:  # A number's counts tell how far its rows lie from it, so it is sealed.
+        figures = list(zip(map(figure, model.rows), (model.outputs + 0.0).tolist(), strict=True))
+    tests = (rule_text(rule.conditions, model.schema.positions) for rule in model.rules)
+    parts = zip(tests, figures, strict=True)
     return checksum(ascii(list(parts)))
 
 
@@ -156,9 +160,12 @@ class _Writer:
     def __init__(self, model: "RuleSet") -> None:
         self.model, self.rows = model, model.rows.tolist()
         self.labels = [word_text(label) for label in model.classes]
+        # "28 1" would be hard to read.
+        self.members = [f"in class {it}" if re.fullmatch(NUMBER, it) else it for it in self.labels]
         columns = model.schema.columns
         self.factors = ["", *(feature_text(it, columns, True) for it in model.features)]
-        self.spread = 0.0 if model.classes else float(model.outputs[:, 0].std())
+        with np.errstate(all="ignore"):
+            self.spread = 0.0 if model.classes else float(model.outputs[:, 0].std())
 
     def rule(self, at: int) -> list[str]:
         """On one line if it fits, and else with `then` on a line of its own."""
@@ -199,13 +206,14 @@ class _Writer:
         if rows <= 0:
             return "(no rows)"
         if not self.labels:
-            mean = f", mean {rounded_text(stats[1])}" if self.model.features else ""
+            is_said = not self.model.features and stats[1] == self.model.outputs[at, 0]
+            mean = "" if is_said else f", mean {rounded_text(stats[1])}"
             sd = rounded_text(math.sqrt(stats[2] / rows), 3)
             return f"({counted(rows, 'row')}{mean}, sd {sd})"
         ranked = sorted((-weight, label) for label, weight in enumerate(stats) if weight > 0)
         listed = ranked if exact or len(ranked) <= LISTED_CLASSES else ranked[: LISTED_CLASSES - 1]
         parts = [
-            f"{_exact(-less) if exact else figure(-less)} {self.labels[label]}"
+            f"{_exact(-less) if exact else figure(-less)} {self.members[label]}"
             for less, label in listed
         ]
         if rest := ranked[len(listed) :]:

@@ -16,10 +16,12 @@ LISTED_RUN = 4
 # x <= 2.9999999999999996 is shown as x < 3, if that saves more characters than this.
 ROUNDER = 4
 _CONFUSING_LEVEL = re.compile(r"[,{}]|: |^['\"]|^missing$| or missing$")
+NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 # What a reader of rules would take for syntax, were it inside a name or a level.
 _CONFUSING_IN_RULE = re.compile(
-    r"""[,:;{}()\[\]<>=!*&|'"\u2018-\u201e\u2260\u2264\u2265]|  |^[-+]|(^| )([#]|[-+]( |$))"""
-    r"|(^| )(and|or|then|is|not|between|from|to|missing)( |$)|(^| )in$",
+    r"""[,:;{}()\[\]<>=!*&|'"\u2018-\u201e\u2212\u2260\u2264\u2265]|  |^[-+]|(^| )([#]|[-+]( |$))"""
+    r"|(^| )(and|or|then|is|not|between|from|to|missing)( |$)|(^| )in$"
+    rf"| (else|otherwise) |^if\b|^in class |^//|^{NUMBER}$",
     re.IGNORECASE,
 )
 
@@ -99,10 +101,12 @@ def condition_text(condition: Condition, or_missing: bool = False, in_rule: bool
             return f"{name(column.name)} {'in {}' if in_rule and not missing else 'is missing'}"
         case Interval(column, low, high) if column.levels:
             codes = tuple(code for code in range(len(column.levels)) if low < code <= high)
-            text = _levels_text(name(column.name), column, codes, False, level)
+            return condition_text(
+                Levels(column, codes, False, condition.missing), or_missing, in_rule
+            )
         case Interval(column, low, high) | Linear(((1, column),), low, high) if low < math.inf:
             text = _interval_text(name(column.name), column.kind == "date", low, high)
-        case Interval(column) | Linear(((1, column),)):
+        case Interval(column) | Linear(((1, column),)) | Levels(column, (), False):
             return condition_text(IsMissing(column, condition.missing), False, in_rule)
         case Levels(column, codes, outside):
             text = _levels_text(name(column.name), column, tuple(sorted(codes)), outside, level)
@@ -174,7 +178,7 @@ def _levels_text(
     name: str, column: Column, codes: tuple[int, ...], outside: bool, level: Callable[[Label], str]
 ) -> str:
     if not codes:
-        return f"{name} is not missing" if outside else f"{name} in {{}}"
+        return f"{name} is not missing"
     first, last = (level(column.levels[code]) for code in (codes[0], codes[-1]))
     if len(codes) == 1:
         return f"{name} {'!=' if outside else 'is' if column.kind == 'boolean' else '='} {first}"

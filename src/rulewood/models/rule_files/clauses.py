@@ -5,8 +5,8 @@ import re
 from typing import NamedTuple
 
 from rulewood.models.rule_files.syntax import Mistake, Script, items
+from rulewood.models.wording import NUMBER
 
-NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 _AND = re.compile(r"(?i) and |(?<=\))and |&&| & ")
 _SIGN = re.compile(r" ?(<=|=<|>=|=>|!=|<>|==|<|>|=) ?")
 _MISSING = re.compile(r"(?i) is (not )?(?:missing|null)$")

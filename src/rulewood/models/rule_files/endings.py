@@ -11,6 +11,7 @@ from rulewood.models.rule_files.clauses import is_number, number_of, terms_of
 from rulewood.models.rule_files.syntax import Mistake, Script
 from rulewood.models.rule_text import seal
 from rulewood.models.rules import Rule, RuleSet
+from rulewood.models.wording import NUMBER
 from rulewood.tables.schema import Column
 from rulewood.tables.words import Finder
 
@@ -67,6 +68,7 @@ class Outcomes:
         counts = [0.0] * len(self.target.levels) if text else []
         for part in text[:-1].partition(": ")[2].split(", "):
             count, _, label = part.partition(" ")
+            label = label.split()[-1] if re.fullmatch(f"in class {NUMBER}", label) else label
             if label and (at := self.classes.find(self.script.label(label))) is not None:
                 counts[at] = _figure(count)
         return tuple(counts)

@@ -21,7 +21,9 @@ _QUOTED_OR_COMMENT = re.compile(
     rf"[{_OPENING}].*)|(?<!\S)#.*|^\s*//.*"
 )
 _SIGNS = str.maketrans({"\u2264": "<=", "\u2265": ">=", "\u2260": "!=", "\u2212": "-"})
-_SYNTAX = re.compile(r"[,{}<>=\0]|(^| )(and|or|then|is|not|between)( |$)", re.IGNORECASE)
+_SYNTAX = re.compile(
+    r"[,{}<>=\0]|(^| )(and|or|then|is|not|between)( |$)| (else|otherwise) ", re.IGNORECASE
+)
 _CONTINUES = re.compile(r"(and|or|then)\b", re.IGNORECASE)
 _UNFINISHED = re.compile(r"(,|\b(and|then))$", re.IGNORECASE)
 BEGINS_RULE = re.compile(
@@ -116,5 +118,5 @@ def _unquoted(text: str) -> str:
         with warnings.catch_warnings(), suppress(SyntaxError, ValueError):
             warnings.simplefilter("error")
             if isinstance(value := ast.literal_eval(text), str):
-                return value
+                return value.encode().decode()  # Half a surrogate pair is no text.
     return text[1:-1]
