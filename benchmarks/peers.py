@@ -1,6 +1,6 @@
-"""Other tree learners, each timed from a table in its own memory to a finished model.
+"""Other learners, each timed from a table in its own memory to a finished model.
 
-Weka's J48 runs if WEKA_JAR names its jar, and C5.0 if Rscript has the package C50. A peer that is
+Weka runs if WEKA_JAR names its jar, and C5.0 if Rscript has the package C50. A peer that is
 not installed gives None.
 """
 
@@ -29,7 +29,7 @@ LEAST = 2
 class Result(NamedTuple):
     seconds: float
     accuracy: float
-    leaves: int
+    size: int
 
 
 def fastest(work):
@@ -63,21 +63,22 @@ def ydf_cart(train, test):
     return Result(seconds, accuracy, (model.num_nodes() + 1) // 2)
 
 
-def weka_j48(train, test):
+def weka(train, test, classifier="trees.J48"):
     if not (os.environ.get("WEKA_JAR") and shutil.which("java")):
         return None
     java = ["java", "-Xmx12g", "-Xss64m", "--add-opens", "java.base/java.lang=ALL-UNNAMED"]
-    return _outside([*java, "-cp", os.environ["WEKA_JAR"], HERE / "TimeJ48.java"], train, test)
+    command = [*java, "-cp", os.environ["WEKA_JAR"], HERE / "TimeWeka.java"]
+    return _outside(command, train, test, f"weka.classifiers.{classifier}")
 
 
-def c50(train, test):
+def c50(train, test, model="tree"):
     probe = ["Rscript", "-e", "stopifnot(nzchar(system.file(package = 'C50')))"]
     if not shutil.which("Rscript") or subprocess.run(probe, capture_output=True).returncode:
         return None
-    return _outside(["Rscript", HERE / "time_c50.R"], train, test)
+    return _outside(["Rscript", HERE / "time_c50.R"], train, test, model)
 
 
-def _outside(command, train, test):
+def _outside(command, train, test, kind):
     """Run a program on one CSV file of both parts, with plain names and levels."""
     both = pl.concat([train, test])
     both.columns = [f"v{index}" for index in range(both.width)]
@@ -88,10 +89,10 @@ def _outside(command, train, test):
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "table.csv")
         both.write_csv(path, null_value="?")
-        arguments = [*command, path, len(train), RUNS, PATIENCE]
+        arguments = [*command, path, len(train), RUNS, PATIENCE, kind]
         done = subprocess.run(list(map(str, arguments)), capture_output=True, text=True, check=True)
-    seconds, accuracy, leaves = done.stdout.split()[-3:]
-    return Result(float(seconds), float(accuracy), int(float(leaves)))
+    seconds, accuracy, size = done.stdout.split()[-3:]
+    return Result(float(seconds), float(accuracy), int(float(size)))
 
 
-PEERS = {"scikit-learn": scikit_learn, "YDF CART": ydf_cart, "Weka J48": weka_j48, "C5.0": c50}
+PEERS = {"scikit-learn": scikit_learn, "YDF CART": ydf_cart, "Weka J48": weka, "C5.0": c50}

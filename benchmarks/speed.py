@@ -48,7 +48,7 @@ def fitting(name, train, test, without):
 
 
 def _cells(result):
-    return f"{result.seconds:.3f}", f"{result.accuracy:.2%}", f"{result.leaves:,}"
+    return f"{result.seconds:.3f}", f"{result.accuracy:.2%}", f"{result.size:,}"
 
 
 def _memory(train, settings):

@@ -1,4 +1,5 @@
-# Arguments: a CSV file, its training rows, the most runs, and the seconds after which to stop.
+# Arguments: a CSV file, its training rows, the most runs, the seconds after which to stop, and
+# "tree" or "rules".
 arguments <- commandArgs(trailingOnly = TRUE)
 table <- read.csv(arguments[1], na.strings = "?", stringsAsFactors = TRUE)
 train <- seq_len(as.integer(arguments[2]))
@@ -16,7 +17,7 @@ learn <- getS3method("C5.0", "default", envir = asNamespace("C50"))
 environment(learn) <- list2env(list(.C = timed_call), parent = asNamespace("C50"))
 
 repeat {
-  model <- learn(x[train, ], y[train])
+  model <- learn(x[train, ], y[train], rules = arguments[5] == "rules")
   if (length(times) >= as.integer(arguments[3]) || sum(times) >= as.numeric(arguments[4])) break
 }
 cat(min(times), mean(predict(model, x[-train, ]) == y[-train]), model$size, "\n")

@@ -45,6 +45,11 @@ def setting(default: Any, help: str, span: Span | None = None) -> Any:
     return field(default=default, metadata={"help": help, "span": span})
 
 
+def like(holder: type, name: str) -> Any:
+    """The same setting as another dataclass has."""
+    return field(default=getattr(holder, name), metadata=described(holder)[name])
+
+
 def hints(holder: type) -> dict[str, Any]:
     """The type of each setting of a dataclass."""
     return {entry.name: entry.type for entry in fields(holder)}

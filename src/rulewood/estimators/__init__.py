@@ -11,6 +11,12 @@
 from dataclasses import dataclass
 
 from rulewood.estimators.base import Classifier, Regressor
+from rulewood.learners.rules.c45_rules import C45Rules
+from rulewood.learners.rules.default import DefaultRules
+from rulewood.learners.rules.hyperpipes import HyperPipes
+from rulewood.learners.rules.oner import OneR
+from rulewood.learners.rules.prism import Prism
+from rulewood.learners.rules.ripper import Ripper
 from rulewood.learners.trees.model_tree import ModelTree
 from rulewood.learners.trees.oblique import Oblique
 from rulewood.learners.trees.presets import C45, CART, ID3, DefaultTree
@@ -54,3 +60,33 @@ class ObliqueTreeClassifier(Classifier, Oblique):
 @dataclass(kw_only=True, eq=False, repr=False)
 class ModelTreeRegressor(Regressor, ModelTree):
     """A tree with linear leaves. Its parameters are the settings of the method `model-tree`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RuleClassifier(Classifier, DefaultRules):
+    """The default rule list. Its parameters are the settings of the method `rules`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class OneRClassifier(Classifier, OneR):
+    """1R. Its parameters are the settings of the method `oner`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class HyperPipesClassifier(Classifier, HyperPipes):
+    """HyperPipes. Its parameters are the settings of the method `hyperpipes`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class PrismClassifier(Classifier, Prism):
+    """PRISM. Its parameters are the settings of the method `prism`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class C45RulesClassifier(Classifier, C45Rules):
+    """C4.5's rules. Its parameters are the settings of the method `c45-rules`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RipperClassifier(Classifier, Ripper):
+    """RIPPER, known in Weka as JRip. Its parameters are the settings of the method `ripper`."""

@@ -5,6 +5,12 @@ from typing import Any
 from rulewood.errors import RulewoodError, suggest
 from rulewood.learners.cautions import caution
 from rulewood.learners.method import Method
+from rulewood.learners.rules.c45_rules import C45Rules
+from rulewood.learners.rules.default import DefaultRules
+from rulewood.learners.rules.hyperpipes import HyperPipes
+from rulewood.learners.rules.oner import OneR
+from rulewood.learners.rules.prism import Prism
+from rulewood.learners.rules.ripper import Ripper
 from rulewood.learners.trees.model_tree import ModelTree
 from rulewood.learners.trees.oblique import Oblique
 from rulewood.learners.trees.presets import C45, CART, ID3, DefaultTree
@@ -13,9 +19,9 @@ from rulewood.settings import hints, take
 from rulewood.tables import Data, Reading, Roles, prepare
 from rulewood.tables.table import Table
 
-METHODS: dict[str, type[Method]] = {
-    kind.name: kind for kind in (DefaultTree, ID3, C45, CART, Oblique, ModelTree)
-}
+_TREES = DefaultTree, ID3, C45, CART, Oblique, ModelTree
+_RULES = DefaultRules, OneR, HyperPipes, Prism, C45Rules, Ripper
+METHODS: dict[str, type[Method]] = {kind.name: kind for kind in (*_TREES, *_RULES)}
 
 
 def learn(data: Data, target: Any = None, method: str = "tree", **settings: Any) -> Model:

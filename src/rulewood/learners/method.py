@@ -1,8 +1,9 @@
 """What a method is: its settings, as a dataclass, and a way to learn with them."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar, Literal
 
 from rulewood.models.base import Model
 from rulewood.settings import Span, setting
@@ -40,3 +41,15 @@ class Method(ABC):
     @abstractmethod
     def learn(self, table: Table) -> Model:
         """Learn from an encoded table."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Weighing(Method):
+    """A method that can be told which classes and errors matter more."""
+
+    class_weight: Mapping[Any, float] | Literal["balanced"] | None = setting(
+        None, "What a row of each class weighs, as CLASS=WEIGHT; or balanced."
+    )
+    costs: Mapping[Any, Any] | None = setting(
+        None, "What an error costs, as ACTUAL:PREDICTED=COST. Other errors cost 1."
+    )

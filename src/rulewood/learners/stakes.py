@@ -8,13 +8,32 @@ from typing import Any
 
 import numpy as np
 
+from rulewood.arrays import Floats
 from rulewood.errors import RulewoodError, suggest
+from rulewood.learners.sorting import MAX_ITEMS
 from rulewood.tables.schema import Schema
 from rulewood.tables.table import Table
 from rulewood.tables.words import Finder
 
 AFFIRMATIVE = "1", "true", "t", "yes", "y"
 SMALLEST, LARGEST = 1e-12, 1e12
+MOST_WEIGHT = 1e15
+LARGEST_TARGET = 1e100
+
+
+def check_magnitudes(table: Table) -> None:
+    """Squares and sums of anything beyond these would overflow or vanish."""
+    if len(table) > MAX_ITEMS:
+        raise RulewoodError(f"a method takes at most {MAX_ITEMS:,} rows, not {len(table):,}")
+    if (total := table.weights.sum()) > MOST_WEIGHT:
+        raise RulewoodError(
+            f"the weights sum to {total:.3g}, over {MOST_WEIGHT:g}: scale them down"
+        )
+    if (largest := abs(table.target).max()) and not 1 / LARGEST_TARGET < largest < LARGEST_TARGET:
+        raise RulewoodError(
+            f"the largest size of {table.schema.target.name!r} is {largest:.3g}, outside the "
+            f"limits of {1 / LARGEST_TARGET:g} to {LARGEST_TARGET:g}: change its units"
+        )
 
 
 def class_weights(given: Mapping[Any, float] | str | None, table: Table) -> tuple[float, ...]:
@@ -32,6 +51,15 @@ def class_weights(given: Mapping[Any, float] | str | None, table: Table) -> tupl
         if not weights[place]:
             raise RulewoodError(f"class_weight of {label!r} must be above 0: drop its rows instead")
     return tuple(weights)
+
+
+def emphasised(table: Table, emphasis: Floats | None) -> Floats:
+    """The rows' weights, times their classes'."""
+    return (
+        table.weights
+        if emphasis is None
+        else table.weights * emphasis[table.target.astype(np.intp)]
+    )
 
 
 def error_costs(given: Mapping[Any, Any] | None, schema: Schema) -> tuple[tuple[float, ...], ...]:

@@ -11,6 +11,7 @@ import numpy as np
 
 from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.jit import inline, inner, kernel
+from rulewood.learners.stakes import emphasised
 from rulewood.learners.trees.criteria import clear, move, total_of
 from rulewood.learners.trees.items import (
     ITEM,
@@ -23,7 +24,7 @@ from rulewood.learners.trees.items import (
     route,
 )
 from rulewood.learners.trees.losses import cut_back, protected, weighted_errors
-from rulewood.learners.trees.outputs import emphasised, rebuilt
+from rulewood.learners.trees.outputs import rebuilt
 from rulewood.models.nodes import LEAF, compact
 from rulewood.models.tree import Tree
 from rulewood.tables.table import Table

@@ -12,6 +12,7 @@ import numpy as np
 
 from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.errors import RulewoodError
+from rulewood.learners.sorting import MAX_ITEMS
 from rulewood.learners.trees import steps
 from rulewood.learners.trees.criteria import MOMENTS
 from rulewood.learners.trees.items import ITEM, items_of, new_hand
@@ -19,7 +20,6 @@ from rulewood.learners.trees.sorting import Sorted, sort_table
 from rulewood.learners.trees.state import (
     CANDIDATE,
     FRACTIONAL,
-    MAX_ITEMS,
     OPEN,
     ROWS,
     TALLY,

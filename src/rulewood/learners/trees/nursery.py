@@ -5,12 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from rulewood.arrays import Floats, Ints
-from rulewood.learners.trees.cuts import place_thresholds
-from rulewood.learners.trees.grower import grow
+from rulewood.learners.cuts import Placement, thresholds
+from rulewood.learners.stakes import emphasised
+from rulewood.learners.trees.grower import Grown, grow
 from rulewood.learners.trees.options import TreeOptions
-from rulewood.learners.trees.outputs import build, emphasised
+from rulewood.learners.trees.outputs import build
 from rulewood.learners.trees.planning import recipe_for, steer
 from rulewood.learners.trees.sorting import sort_table
+from rulewood.models.nodes import THRESHOLD
 from rulewood.models.tree import Tree
 from rulewood.models.tuning import Tuning
 from rulewood.tables.table import Table
@@ -59,3 +61,23 @@ class Nursery:
         )
         stats = grown.stats if self.emphasis is None else grown.stats / self.emphasis
         return build(self.table.schema, options.name, grown.nodes, grown.sets, stats, self.tuning)
+
+
+def place_thresholds(grown: Grown, table: Table, weights: Floats, placement: Placement) -> None:
+    """Move each threshold off the value below its gap. `weights` says which rows were used."""
+    tests = np.flatnonzero(grown.nodes["test"] == THRESHOLD)
+    columns = grown.nodes["column"][tests]
+    below, above = grown.nodes["threshold"][tests], grown.above[tests]
+    kinds = np.array([column.kind for column in table.schema.columns] or ["number"])[columns]
+    placed = np.full(len(tests), np.inf)  # It stays so where only missing values are on the right.
+    gapped = ~np.isnan(above)
+    if placement == "observed":
+        for column in np.unique(columns[gapped & (kinds == "number")]):
+            own = (columns == column) & np.isfinite(above) & np.isfinite(below)
+            seen = np.sort(table.values[column][weights > 0])
+            last = seen[np.searchsorted(seen, below[own] / 2 + above[own] / 2, side="right") - 1]
+            below[own] = np.where((below[own] < last) & (last < above[own]), last, below[own])
+    for kind in np.unique(kinds[gapped]):
+        own = gapped & (kinds == kind)
+        placed[own] = thresholds(below[own], above[own], kind, placement)
+    grown.nodes["threshold"][tests] = placed

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, TypeAlias
 
-from rulewood.learners.method import Method
-from rulewood.learners.trees.cuts import Placement
+from rulewood.learners.cuts import Placement
+from rulewood.learners.method import Weighing
 from rulewood.settings import Span, setting
 from rulewood.tables.schema import Task
 
@@ -24,7 +24,7 @@ POSITIVE = Span(0, inclusive=False)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
-class TreeOptions(Method):
+class TreeOptions(Weighing):
     """Each setting is described here once; a preset only changes defaults."""
 
     placement: ClassVar[Placement] = "midpoint"
@@ -97,12 +97,6 @@ class TreeOptions(Method):
         Span(0),
     )
 
-    class_weight: Mapping[Any, float] | Literal["balanced"] | None = setting(
-        None, "What a row of each class weighs, as CLASS=WEIGHT; or balanced."
-    )
-    costs: Mapping[Any, Any] | None = setting(
-        None, "What an error costs, as ACTUAL:PREDICTED=COST. Other errors cost 1."
-    )
     test_costs: Mapping[Any, float] | str | os.PathLike[str] | None = setting(
         None, "What a column costs to measure, as COLUMN=COST; or a file of lines 'column: cost'."
     )

@@ -12,7 +12,6 @@ from rulewood.models.tree import Tree, rows_of
 from rulewood.models.tuning import Tuning
 from rulewood.models.wording import decimals
 from rulewood.tables.schema import Schema
-from rulewood.tables.table import Table
 
 # This much of the pull toward the parent is toward the root, or a long pure path would be certain.
 ROOT_SHARE = 0.05
@@ -51,15 +50,6 @@ def shortened(tree: Tree) -> Tree:
         round(said, decimals(said, spread, SHORT_DIGITS)) for said in tree.outputs[:, 0].tolist()
     ]
     return replace(tree, outputs=np.array(numbers)[:, None])
-
-
-def emphasised(table: Table, emphasis: Floats | None) -> Floats:
-    """The rows' weights, times their classes'."""
-    return (
-        table.weights
-        if emphasis is None
-        else table.weights * emphasis[table.target.astype(np.intp)]
-    )
 
 
 def _said(schema: Schema, nodes: Records, stats: Floats, tuning: Tuning) -> tuple[Floats, Ints]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from rulewood.arrays import Records
 from rulewood.errors import RulewoodError
+from rulewood.learners.stakes import check_magnitudes
 from rulewood.learners.trees import criteria, state
 from rulewood.learners.trees.options import REGRESSION_CRITERIA, Criterion, TreeOptions
 from rulewood.learners.trees.state import Recipe
@@ -29,8 +30,6 @@ POLICIES = {
     "impute": state.COMMONEST,
 }
 C45_TIE = 1e-6
-MOST_WEIGHT = 1e15
-LARGEST_TARGET = 1e100
 
 # The default tree's search. The gain of a test, in bits, is reduced by the bits that it took to
 # choose it; a subset pays more, because a list of levels fits noise more readily than a threshold.
@@ -93,7 +92,7 @@ def check(options: TreeOptions, table: Table) -> None:
                 f"number: {'leave it out' if is_own else 'use the default method'}, "
                 "or set task to 'classification'"
             )
-    _check_magnitudes(table)
+    check_magnitudes(table)
     clashes = {
         "criterion='twoing' scores two branches, so it cannot go with tests='multiway'": (
             criterion == "twoing" and options.tests == "multiway"
@@ -117,19 +116,6 @@ def check(options: TreeOptions, table: Table) -> None:
     for message, clashing in clashes.items():
         if clashing:
             raise RulewoodError(message)
-
-
-def _check_magnitudes(table: Table) -> None:
-    """Squares and sums of anything beyond these would overflow or vanish."""
-    if (total := table.weights.sum()) > MOST_WEIGHT:
-        raise RulewoodError(
-            f"the weights sum to {total:.3g}, over {MOST_WEIGHT:g}: scale them down"
-        )
-    if (largest := abs(table.target).max()) and not 1 / LARGEST_TARGET < largest < LARGEST_TARGET:
-        raise RulewoodError(
-            f"the largest size of {table.schema.target.name!r} is {largest:.3g}, outside the "
-            f"limits of {1 / LARGEST_TARGET:g} to {LARGEST_TARGET:g}: change its units"
-        )
 
 
 def recipe_for(options: TreeOptions, table: Table) -> Recipe:

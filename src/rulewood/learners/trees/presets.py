@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import ClassVar
 
-from rulewood.learners.trees.cuts import Placement
+from rulewood.learners.cuts import Placement
 from rulewood.learners.trees.learner import TreeLearner
 from rulewood.learners.trees.options import Criterion, MissingPolicy, Pruning, Tests
 

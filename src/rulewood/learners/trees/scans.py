@@ -4,6 +4,7 @@ import numpy as np
 
 from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.jit import inner
+from rulewood.learners.sorting import LABEL_MASK, MISSING_RANK, PLACE_BITS, PLACE_MASK, RANK_SHIFT
 from rulewood.learners.trees.criteria import (
     ENTROPY,
     rows_in,
@@ -12,12 +13,7 @@ from rulewood.learners.trees.criteria import (
     two_sided,
 )
 from rulewood.learners.trees.state import (
-    LABEL_MASK,
     LEFT,
-    MISSING_RANK,
-    PLACE_BITS,
-    PLACE_MASK,
-    RANK_SHIFT,
     RIGHT,
     ROWS,
     WHOLE,

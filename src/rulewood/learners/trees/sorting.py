@@ -6,26 +6,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulewood.arrays import Floats, Ints, Records
-from rulewood.errors import RulewoodError
 from rulewood.jit import kernel
+from rulewood.learners.sorting import (
+    PLACE_MASK,
+    column_blocks,
+    sort_columns,
+)
 from rulewood.learners.trees.criteria import MOMENTS, log_table
 from rulewood.learners.trees.state import (
     COLUMN,
-    MAX_ITEMS,
-    MISSING_RANK,
-    PLACE_BITS,
-    PLACE_MASK,
-    RANK_SHIFT,
     Source,
 )
 from rulewood.tables.table import Table
-from rulewood.threads import Crew, checkpoint
+from rulewood.threads import Crew
 
 # C4.5 keeps a column with this many levels for each training row out of the mean gain.
 CROWDED_SHARE = 0.3
-# Columns are sorted in blocks of about this many cells.
-BLOCK_CELLS = 100_000
-SIGNLESS = 2**63 - 1
 
 
 @dataclass
@@ -52,8 +48,6 @@ class Sorted:
 
 
 def sort_table(table: Table, crew: Crew, guarded: bool) -> Sorted:
-    if len(table) > MAX_ITEMS:
-        raise RulewoodError(f"a tree takes at most {MAX_ITEMS:,} rows, not {len(table):,}")
     schema = table.schema
     has_order = np.array([column.has_order for column in schema.columns], bool)
     ordered, nominal = np.flatnonzero(has_order), np.flatnonzero(~has_order)
@@ -70,9 +64,8 @@ def sort_table(table: Table, crew: Crew, guarded: bool) -> Sorted:
     entries = np.empty((len(ordered), len(table)), np.int64)
     labels = (table.target if schema.classes else np.zeros(len(table))).astype(np.uint16)
     coding = crew.start(lambda: _code(table.values, nominal, levels, codes))
-    step = max(1, BLOCK_CELLS // len(table))
-    blocks = [slice(start, start + step) for start in range(0, len(ordered), step)]
-    crew.map(lambda block: _sort(table.values, ordered[block], labels, entries[block]), blocks)
+    blocks = column_blocks(len(ordered), len(table))
+    crew.map(lambda at: sort_columns(table.values, ordered[at], labels, entries[at]), blocks)
     coding.result()
     offsets = np.concatenate(([0], np.cumsum(levels + 1)))
     logs = log_table(len(table))
@@ -81,50 +74,6 @@ def sort_table(table: Table, crew: Crew, guarded: bool) -> Sorted:
         table.values, table.target, columns, ordered, nominal, codes, offsets, logs, rows
     )
     return Sorted(table, source, entries)
-
-
-def _sort(values: Floats, columns: Ints, labels: NDArray[np.uint16], entries: Ints) -> None:
-    """Sort words that hold the row in place of a value's last bits: much faster than an argsort."""
-    checkpoint()
-    row_mask = (1 << values.shape[1].bit_length()) - 1
-    _pack(values, columns, row_mask, entries)
-    entries.sort(axis=1)
-    entries &= row_mask
-    for column, rows in zip(columns, entries, strict=True):
-        if not _rank(values[column], labels, rows):
-            # Some values differ only in those bits. The rest are in order, so this is quick.
-            rows &= PLACE_MASK
-            rows[:] = rows[np.argsort(values[column].take(rows), kind="stable")]
-            _rank(values[column], labels, rows)
-
-
-@kernel
-def _pack(values: Floats, columns: Ints, row_mask: int, words: Ints) -> None:
-    for slot in range(len(columns)):
-        column = values[columns[slot]]
-        patterns = column.view(np.int64)
-        for row in range(len(column)):
-            word = patterns[row] & SIGNLESS
-            if np.isnan(column[row]):
-                word = SIGNLESS
-            elif column[row] < 0:
-                word = -word
-            words[slot, row] = (word & ~row_mask) | row
-
-
-@kernel
-def _rank(values: Floats, labels: NDArray[np.uint16], rows: Ints) -> bool:
-    """Turn rows into entries, and tell whether they were in order."""
-    rank, last, in_order = 0, -np.inf, True
-    for index in range(len(rows)):
-        row = rows[index]
-        value = values[row]
-        in_order &= not value < last
-        rank += value != last
-        last = value
-        ranked = MISSING_RANK if np.isnan(value) else rank
-        rows[index] = ranked << RANK_SHIFT | int(labels[row]) << PLACE_BITS | row
-    return in_order
 
 
 @kernel

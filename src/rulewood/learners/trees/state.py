@@ -19,15 +19,6 @@ from numpy.typing import NDArray
 from rulewood.arrays import Floats, Ints, Records
 from rulewood.learners.trees.items import Hand
 
-PLACE_BITS = 26
-LABEL_BITS = 12
-RANK_SHIFT = PLACE_BITS + LABEL_BITS
-PLACE_MASK = (1 << PLACE_BITS) - 1
-LABEL_MASK = (1 << LABEL_BITS) - 1
-# A rank fills the rest of the word, sign bit and all: ranks are only ever compared for equality.
-MISSING_RANK = -1
-MAX_ITEMS = PLACE_MASK - 1
-
 # Tests on a nominal column.
 EACH_LEVEL = 0
 ONE_LEVEL = 1

@@ -11,14 +11,12 @@ import numpy as np
 
 from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.jit import inner, kernel
+from rulewood.learners.sorting import MISSING_RANK, PLACE_MASK, RANK_SHIFT
 from rulewood.learners.trees.choice import best_column
 from rulewood.learners.trees.criteria import ENTROPY, clear, impurity, is_regression, rows_in
 from rulewood.learners.trees.items import Hand, copy_items, count_classes, deal, is_plain, route
 from rulewood.learners.trees.levels import best_levels, count_levels
 from rulewood.learners.trees.state import (
-    MISSING_RANK,
-    PLACE_MASK,
-    RANK_SHIFT,
     TOTAL,
     Counts,
     Recipe,

@@ -4,6 +4,7 @@ import math
 
 from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.jit import inline, inner
+from rulewood.learners.sorting import MISSING_RANK, PLACE_MASK, RANK_SHIFT
 from rulewood.learners.trees.criteria import (
     GINI,
     clear,
@@ -18,9 +19,6 @@ from rulewood.learners.trees.state import (
     FRACTIONAL,
     LEARNED,
     LEFT,
-    MISSING_RANK,
-    PLACE_MASK,
-    RANK_SHIFT,
     RIGHT,
     TOTAL,
     UNKNOWN,

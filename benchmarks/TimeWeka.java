@@ -1,10 +1,15 @@
 import java.io.File;
-import weka.classifiers.trees.J48;
+import weka.classifiers.AbstractClassifier;
+import weka.classifiers.Classifier;
+import weka.core.AdditionalMeasureProducer;
 import weka.core.Instances;
 import weka.core.converters.CSVLoader;
 
-/** Arguments: a CSV file, its training rows, the most runs, and the seconds after which to stop. */
-public class TimeJ48 {
+/**
+ * Arguments: a CSV file, its training rows, the most runs, the seconds after which to stop, and a
+ * classifier that counts its rules or leaves.
+ */
+public class TimeWeka {
     public static void main(String[] arguments) throws Exception {
         int rows = Integer.parseInt(arguments[1]);
         CSVLoader loader = new CSVLoader();
@@ -13,12 +18,12 @@ public class TimeJ48 {
         Instances all = loader.getDataSet();
         all.setClassIndex(all.numAttributes() - 1);
         Instances train = new Instances(all, 0, rows);
-        J48 tree = null;
+        Classifier model = null;
         double least = Double.MAX_VALUE, spent = 0;
         for (int run = 0; run < Integer.parseInt(arguments[2]); run++) {
-            tree = new J48();
+            model = AbstractClassifier.forName(arguments[4], null);
             long start = System.nanoTime();
-            tree.buildClassifier(train);
+            model.buildClassifier(train);
             double seconds = (System.nanoTime() - start) / 1e9;
             least = Math.min(least, seconds);
             spent += seconds;
@@ -26,9 +31,10 @@ public class TimeJ48 {
         }
         double right = 0;
         for (int row = rows; row < all.numInstances(); row++) {
-            if (tree.classifyInstance(all.instance(row)) == all.instance(row).classValue()) right++;
+            if (model.classifyInstance(all.instance(row)) == all.instance(row).classValue()) right++;
         }
         double accuracy = right / (all.numInstances() - rows);
-        System.out.println(least + " " + accuracy + " " + tree.measureNumLeaves());
+        double size = ((AdditionalMeasureProducer) model).getMeasure("measureNumRules");
+        System.out.println(least + " " + accuracy + " " + size);
     }
 }

@@ -1,7 +1,6 @@
 """Where in the gap between two training values a threshold lies.
 
-The grower leaves each threshold at the value below its gap. The place chosen here is the number
-that is printed, stored and compared, and it parts the training rows in the same way.
+The place chosen here is the number that is printed, stored and compared.
 """
 
 from decimal import Decimal
@@ -10,9 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from rulewood.arrays import Floats
-from rulewood.learners.trees.grower import Grown
-from rulewood.models.nodes import THRESHOLD
-from rulewood.tables.table import Table
+from rulewood.tables.schema import Kind
 
 Placement: TypeAlias = Literal["midpoint", "observed", "short"]
 
@@ -23,31 +20,21 @@ LARGEST = np.finfo(np.float64).max
 TIME_UNITS = 86_400, 3_600, 60, 1, 0.001
 
 
-def place_thresholds(grown: Grown, table: Table, weights: Floats, placement: Placement) -> None:
-    """Move the thresholds in place. `weights` says which rows the tree was grown from."""
-    tests = np.flatnonzero(grown.nodes["test"] == THRESHOLD)
-    columns = grown.nodes["column"][tests]
-    below, above = grown.nodes["threshold"][tests], grown.above[tests]
-    alone = np.isnan(above)  # Only missing values are on the right.
-    kinds = np.array([column.kind for column in table.schema.columns] or ["number"])[columns]
-    with np.errstate(all="ignore"):
-        if placement == "observed":
-            placed = below / 2 + above / 2
-            for column in np.unique(columns[kinds == "number"]):
-                own = columns == column
-                seen = np.sort(table.values[column][weights > 0])
-                placed[own] = seen[np.searchsorted(seen, placed[own], side="right") - 1]
-        else:
-            placed = shortest(below, above) if placement == "short" else midpoints(below, above)
-        placed = np.where(kinds == "ordered", np.floor(below / 2 + above / 2), placed)
-        if (dated := kinds == "date").any():
-            placed[dated] = round_times(below[dated], above[dated])
-        # Next to an infinite value, or between neighbouring floats, there is no middle.
-        edge = np.where(
-            np.isfinite(below), below, np.minimum(np.nextafter(above, -np.inf), LARGEST)
-        )
+@np.errstate(all="ignore")
+def thresholds(below: Floats, above: Floats, kind: Kind, placement: Placement) -> Floats:
+    """A finite threshold in each gap of a column. `observed` takes the value below the gap."""
+    if kind == "ordered":
+        placed = np.floor(below / 2 + above / 2)
+    elif kind == "date":
+        placed = round_times(below, above)
+    elif placement == "observed":
+        placed = below
+    else:
+        placed = shortest(below, above) if placement == "short" else midpoints(below, above)
+    # Next to an infinite value, or between neighbouring floats, there is no middle.
+    edge = np.where(np.isfinite(below), below, np.minimum(np.nextafter(above, -np.inf), LARGEST))
     inside = (below <= placed) & (placed < above) & np.isfinite(placed)
-    grown.nodes["threshold"][tests] = np.where(alone, np.inf, np.where(inside, placed, edge)) + 0.0
+    return np.where(inside, placed, edge) + 0.0
 
 
 def midpoints(below: Floats, above: Floats) -> Floats:

@@ -1,0 +1,55 @@
+"""What the rule methods share."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+
+from rulewood.arrays import Floats, tally
+from rulewood.errors import RulewoodError
+from rulewood.learners import stakes
+from rulewood.learners.method import Weighing
+from rulewood.learners.rules.finish import Draft, conditions_of, counts_of, rules_of
+from rulewood.learners.rules.ground import Ground
+from rulewood.learners.rules.listing import SMOOTHING
+from rulewood.models.rules import RuleSet
+from rulewood.models.tuning import Tuning
+from rulewood.tables.table import Table
+
+
+def class_totals(table: Table, method: str) -> Floats:
+    """The weight of each class, of a table that a method for classes can take."""
+    if not table.schema.classes:
+        raise RulewoodError(
+            f"the method {method!r} predicts classes, but {table.schema.target.name!r} is a "
+            "number: use the default method, or set task to 'classification'"
+        )
+    stakes.check_magnitudes(table)
+    return tally(table.target, table.weights, len(table.schema.classes))
+
+
+def weighed(method: Weighing, table: Table) -> tuple[Floats, Tuning, Floats]:
+    """The classes' totals, the user's tuning, and the rows' weights as it has them."""
+    totals = class_totals(table, method.name)
+    tuning = Tuning(
+        stakes.class_weights(method.class_weight, table),
+        stakes.error_costs(method.costs, table.schema),
+        smoothing=SMOOTHING,
+    )
+    return totals, tuning, stakes.emphasised(table, tuning.emphasis(totals))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class RuleLearner(Weighing):
+    """Class weights and costs act on the rows' weights, and then on each rule's class."""
+
+    def learn(self, table: Table) -> RuleSet:
+        totals, tuning, weights = weighed(self, table)
+        ground = Ground(table, weights, self.n_jobs)
+        draft = self.draft(ground)
+        is_list = draft.combining == "first"
+        conditions = conditions_of(ground, draft.bodies, draft.in_turn)
+        rules = rules_of(conditions, counts_of(ground, draft.bodies, is_list), totals, tuning)
+        everyone = () if is_list else tuple(totals.tolist())
+        return RuleSet(table.schema, self.name, rules, draft.combining, everyone, tuning)
+
+    @abstractmethod
+    def draft(self, ground: Ground) -> Draft: ...

@@ -1,0 +1,136 @@
+"""1R (Holte 1993): a rule for each value of the one column that makes fewest errors.
+
+Missing is a value of its own, and its rule is the default.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+
+from rulewood.arrays import Floats, Ints
+from rulewood.jit import inner, kernel
+from rulewood.learners.cuts import thresholds
+from rulewood.learners.method import Weighing
+from rulewood.learners.rules.finish import between, rules_of
+from rulewood.learners.rules.learner import weighed
+from rulewood.learners.sorting import (
+    LABEL_MASK,
+    MISSING_RANK,
+    PLACE_BITS,
+    PLACE_MASK,
+    RANK_SHIFT,
+    sort_columns,
+)
+from rulewood.models.base import CLASS_TIE
+from rulewood.models.conditions import Condition, Levels
+from rulewood.models.rules import RuleSet
+from rulewood.settings import Span, setting
+from rulewood.tables.table import Table
+from rulewood.threads import Crew
+
+
+class _Parting(NamedTuple):
+    """The rows of one column in order, missing last, and where each rule's end."""
+
+    right: float
+    rows: Ints
+    ends: Ints
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class OneR(Weighing):
+    """1R: rules on a single column. The baseline that every other model should beat."""
+
+    name: ClassVar[str] = "oner"
+
+    min_bucket: float = setting(
+        6, "The fewest rows of its commonest class in a range of a number.", Span(0)
+    )
+
+    def learn(self, table: Table) -> RuleSet:
+        totals, tuning, weights = weighed(self, table)
+        with Crew(self.n_jobs) as crew:
+            scores = crew.map(
+                lambda at: self._part(table, weights, at).right, range(len(table.values))
+            )
+        if not np.isfinite(scores).any():
+            rules = rules_of([], totals[None], totals, tuning)
+            return RuleSet(table.schema, self.name, rules, tuning=tuning)
+        column = int(np.argmax(np.array(scores) >= max(scores) - CLASS_TIE))
+        _, rows, ends = self._part(table, weights, column)
+        counts = np.zeros((len(ends) + 1, len(totals)))
+        homes = np.searchsorted(ends, np.arange(len(rows)), side="right")
+        np.add.at(counts, (homes, table.target[rows].astype(np.intp)), table.weights[rows])
+        conditions = [(it,) for it in _conditions(table, column, rows, ends)]
+        if len(ends) == 1 and not counts[-1].any():
+            conditions, counts = [], counts[:1]
+        rules = rules_of(conditions, counts, totals, tuning)
+        return RuleSet(table.schema, self.name, rules, tuning=tuning)
+
+    def _part(self, table: Table, weights: Floats, column: int) -> _Parting:
+        entries, ends = np.empty((1, len(table)), np.int64), np.empty(len(table), np.int64)
+        sort_columns(table.values, np.array([column]), table.target.astype(np.uint16), entries)
+        least = float(self.min_bucket) if table.schema.columns[column].has_order else -1.0
+        tallies = np.zeros((2, len(table.schema.classes)))
+        right, count = _part(entries[0], weights, least, tallies, ends)
+        is_constant = entries[0, 0] >> RANK_SHIFT == entries[0, -1] >> RANK_SHIFT
+        return _Parting(-math.inf if is_constant else right, entries[0] & PLACE_MASK, ends[:count])
+
+
+def _conditions(table: Table, at: int, rows: Ints, ends: Ints) -> list[Condition]:
+    column, values = table.schema.columns[at], table.values[at]
+    lasts = values[rows[ends - 1]]
+    if not column.has_order:
+        return [Levels(column, (int(code),)) for code in lasts]
+    cuts = thresholds(lasts[:-1], values[rows[ends[:-1]]], column.kind, "midpoint").tolist()
+    ranges = zip([-math.inf, *cuts], [*cuts, math.inf], strict=True)
+    return [between(column, low, high) for low, high in ranges]
+
+
+@kernel
+def _part(
+    entries: Ints, weights: Floats, least: float, tallies: Floats, ends: Ints
+) -> tuple[float, int]:
+    """The weight that a column's rules get right, and their number. Below 0, no values merge."""
+    bucket, group = tallies[0], tallies[1]
+    right, count, begun, start, leader, former = 0.0, 0, 0, 0, 0, -1
+    while begun < len(entries):
+        stop, rank = start, entries[min(start, len(entries) - 1)] >> RANK_SHIFT
+        while stop < len(entries) and entries[stop] >> RANK_SHIFT == rank:
+            stop += 1
+        is_open = begun == start
+        if not is_open and least >= 0 and start < stop and rank != MISSING_RANK:
+            is_open = bucket[leader] < least - CLASS_TIE
+            if not is_open:
+                is_open = _tally(entries[start:stop], weights, group, leader) == leader
+                _clear(entries[start:stop], group)
+        if is_open:
+            leader, start = _tally(entries[start:stop], weights, bucket, leader), stop
+            continue
+        right += bucket[leader]
+        if entries[begun] >> RANK_SHIFT != MISSING_RANK:
+            count += leader != former or least < 0
+            ends[count - 1], former = start, leader
+        _clear(entries[begun:start], bucket)
+        begun = start
+    return right, count
+
+
+@inner
+def _tally(entries: Ints, weights: Floats, tally: Floats, leader: int) -> int:
+    """Add rows to a tally, and tell the class that then leads; of several, the first."""
+    for entry in entries:
+        label = (entry >> PLACE_BITS) & LABEL_MASK
+        tally[label] += weights[entry & PLACE_MASK]
+        lead = tally[label] - tally[leader]
+        if lead > CLASS_TIE or (lead >= -CLASS_TIE and label < leader) or not tally[leader]:
+            leader = label
+    return leader
+
+
+@inner
+def _clear(entries: Ints, tally: Floats) -> None:
+    for entry in entries:
+        tally[(entry >> PLACE_BITS) & LABEL_MASK] = 0.0

@@ -1,0 +1,111 @@
+"""Grow one rule, test by test, and cover a class rule by rule."""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from rulewood.arrays import Floats, Records
+from rulewood.learners.rules import scan
+from rulewood.learners.rules.bits import Bits, Codes
+from rulewood.learners.rules.ground import Body, Ground, Test
+from rulewood.threads import checkpoint
+
+WIDE = 256  # slots
+ALL_ROWS = 2**62
+
+
+class Aim(NamedTuple):
+    """What makes a test the best. `scan.AIM` describes the fields."""
+
+    merit: int
+    rich: bool = False
+    price: float = 0.0
+    least: float = 0.0
+
+
+class Search:
+    """`most` is how many rows of each side a test is chosen on."""
+
+    def __init__(self, ground: Ground, most: int = ALL_ROWS) -> None:
+        self.ground, self.most = ground, most
+        columns = np.zeros(len(ground.known), scan.COLUMN)
+        blocks = (ground.known >> scan.BLOCK_BITS) + 1
+        columns["offset"] = (blocks.cumsum() - blocks) << scan.BLOCK_BITS
+        columns["known"], columns["has_order"] = ground.known, ground.has_order
+        columns["wide"] = ground.known > WIDE
+        columns["naming"] = math.log2(max(len(ground.varied), 1))
+        slots = np.empty((len(ground.table), len(columns)), np.int32)
+        scan.transpose(ground.codes, columns, slots)
+        widest = int(ground.known.max(initial=0)) + 2
+        self.bench = scan.Bench(
+            columns,
+            slots,
+            np.flatnonzero(columns["wide"]),
+            ground.weights,
+            np.zeros(2 * blocks.sum() << scan.BLOCK_BITS),
+            np.zeros(blocks.sum(), bool),
+            np.empty(widest, np.int64),
+            np.empty(widest),
+            np.zeros((widest, 2)),
+            np.empty(widest, np.int64),
+            np.zeros(1, scan.AIM),
+            np.zeros(1, scan.FIND),
+        )
+        self.bits: Callable[[Test], float] = cache(lambda test: _bits(test, columns))
+
+    def grow(self, aim: Aim, good: Bits, bad: Bits) -> Iterator[Test]:
+        """The best test, then the best of the rows that pass it, until no bad row does."""
+        while np.count_nonzero(bad):
+            checkpoint()
+            scan.gather(self.bench, good, bad, self.most)
+            if (test := self._best(aim)[1]) is None:
+                return
+            yield test
+            passing = self.ground.passing(test)
+            good, bad = good & passing, bad & passing
+
+    def amend(self, body: Body, among: Bits, cells: Codes, gains: Floats, price: float) -> Body:
+        """The rule after the change to one column that gains most, if any pays for its bits.
+
+        A row that the rule covers gains its weight times the entry of `gains` for its cell.
+        """
+        tested = np.array([test.column for test in body], np.int64)
+        passing = np.array([*map(self.ground.passing, body), among])
+        before = scan.gather_near(self.bench, passing, tested, self.ground.codes, cells, gains)
+        self.bench.columns["refund"][tested] = [self.bits(test) for test in body]
+        after, test = self._best(Aim(scan.BALANCE, True, price))
+        self.bench.columns["refund"][tested] = 0
+        if test is None or after <= before + scan.TIE * (1 + abs(before)):
+            return body
+        tests = {own.column: own for own in (*body, test)}
+        if test == Test(test.column, 0, self.ground.known[test.column], True):
+            del tests[test.column]
+        return tuple(tests.values())
+
+    def _best(self, aim: Aim) -> tuple[float, Test | None]:
+        self.bench.aim[0] = aim
+        scan.best_test(self.bench)
+        score, _, column, start, stop, missing, listed, outside = self.bench.find.item(0)
+        if column < 0:
+            return score, None
+        levels = tuple(sorted(self.bench.levels[:listed].tolist()))
+        return score, Test(column, start, stop, missing, levels, outside)
+
+
+def _bits(test: Test, columns: Records) -> float:
+    known = columns["known"][test.column]
+    bounds = (test.start < test.stop) * ((test.start > 0) + int(test.stop < known))
+    return scan.bits_of(columns, test.column, len(test.levels) + bounds, test.missing)
+
+
+def cover(
+    ground: Ground, good: Bits, bad: Bits, find: Callable[[Bits, Bits], Body]
+) -> Iterator[Body]:
+    """Separate and conquer: a rule for the rows left, until none is good or none is found."""
+    while np.count_nonzero(good) and (body := find(good, bad)):
+        yield body
+        missed = ~ground.cover(body)
+        good, bad = good & missed, bad & missed
