@@ -1,4 +1,8 @@
-"""The default rule list."""
+"""The default rule list: the one that tells the training rows' classes in the fewest bits.
+
+A list costs the log loss of its rows, a bit more for each error, and a price for each rule and for
+naming its tests. Covering gives a first list, and local search lowers its cost.
+"""
 
 import itertools
 import math
@@ -7,6 +11,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
+from rulewood.arrays import Floats
 from rulewood.learners.rules.bits import Bits
 from rulewood.learners.rules.finish import Draft
 from rulewood.learners.rules.ground import Body, Ground, merged
@@ -14,30 +19,22 @@ from rulewood.learners.rules.learner import RuleLearner
 from rulewood.learners.rules.listing import Listing
 from rulewood.learners.rules.scan import FOIL
 from rulewood.learners.rules.search import Aim, Search
+from rulewood.progress import stage
 from rulewood.settings import Span, setting
 
+# Prices, in bits of loss: of a rule, of a bit of its tests, and of such a bit while it grows.
+RULE_PRICE, BIT_PRICE, GROWING_PRICE = 3.9, 1.04, 0.78
+# They fall with this power of the classes' entropy: among many classes, chance fits few rows.
+ENTROPY_POWER = 0.8
+# Beyond so many rows they rise with this power of the rows, so that the list stays readable.
+AMPLE_ROWS, ROWS_POWER = 4_000, 0.15
 
-class K:
-    h=0.8; noise=0.; quiet=1.
-    scale=1.0
-    rule = 3.0
-    test = 0.8
-    wary = 0.6
-    depth = 10
-    rounds = 3
-    most = 4000
-    lazy = 1
-    ample = 4000
-    power = 0.5
-    exc = 1
-    split = 0
-    amends = 5
-    slack = 1.0
-    cheap = 1.0
-    rank = 0
-    pw = 0.0
-    post = 0
-    stopw = 0.0
+SAMPLE = 4_000  # rows of each side, on which a growing rule's next test is chosen
+LONGEST = 10  # tests that a rule grows
+AMENDMENTS = 5  # to a rule at one time
+MISSES = 2  # exceptions for a class that do not pay, before the next class has its turn
+ROUNDS, LEAST_PROGRESS = 8, 0.005  # of the cost, in a round
+TIE = 1e-6
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -49,170 +46,155 @@ class DefaultRules(RuleLearner):
     max_rules: int | None = setting(None, "The most rules, the default rule included.", Span(1))
 
     def draft(self, ground: Ground) -> Draft:
-        editor = Editor(ground)
-        editor.cover()
-        if K.noise:
-            editor.polish(); editor.add(); editor.polish()
-            st=editor.listing.stats; t=ground.totals
-            left=(st.sum()-st.max(1).sum())/max(t.sum()-t.max(),1e-9)
-            editor.set(editor.scale*(K.quiet+K.noise*left))
-        for _ in range(K.rounds):
-            before = editor.cost()
+        editor = _Editor(ground)
+        with stage("improving the rules", ROUNDS) as progress:
+            editor.cover()
+            for progress.done in range(ROUNDS):
+                before = editor.cost()
+                editor.polish()
+                editor.add_exceptions()
+                editor.split_rules()
+                if editor.cost() >= before * (1 - LEAST_PROGRESS):
+                    break
             editor.polish()
-            editor.add()
-            if editor.cost() > before - 1e-6 - K.stopw * editor.rule_price:
-                break
-        editor.polish()
-        if self.max_rules:
-            editor.shorten(self.max_rules - 1)
+            if self.max_rules:
+                editor.shorten(self.max_rules - 1)
         return Draft(editor.listing.bodies)
 
 
-class Offer(NamedTuple):
-    profit: float
-    position: int
-    body: Body
-    purity: float = 0.0
+class _Offer(NamedTuple):
+    """A rule that is not in the list, its best position, and how much it would lower the cost."""
+
+    body: Body = ()
+    position: int = 0
+    profit: float = -math.inf
 
 
-NOTHING = Offer(0.0, 0, ())
-
-
-class Editor:
+class _Editor:
     def __init__(self, ground: Ground) -> None:
-        self.ground, self.search, self.listing = ground, Search(ground, K.most), Listing(ground)
-        scale = max(1.0, ground.totals.sum() / K.ample) ** K.power * K.scale
-        shares = ground.totals[ground.totals > 0] / ground.totals.sum()
-        scale /= max(1, -shares @ np.log2(shares)) ** K.h
-        self.set(scale)
-
-    def set(self, scale):
-        self.scale = scale
-        self.rule_price, self.bit_price = K.rule * scale, K.test * scale
-        self.aim = Aim(FOIL, True, K.wary * scale)
-
-    def price(self, body: Body) -> float:
-        return self.rule_price + self.bit_price * sum(map(self.search.bits, body))
+        self.ground, self.search, self.listing = ground, Search(ground, SAMPLE), Listing(ground)
+        self.scale = _price_scale(ground.totals)
+        self._tried: set[tuple[str, Body, bytes]] = set()
 
     def cost(self) -> float:
-        return self.listing.loss() + sum(map(self.price, self.listing.bodies))
+        return self.listing.loss() + sum(map(self._price, self.listing.bodies))
 
-    def offer(self, body: Body, cover: Bits | None = None) -> Offer:
-        saved, position = self.listing.placing(self.ground.cover(body) if cover is None else cover)
-        return Offer(saved - self.price(body), position, body)
+    def cover(self) -> None:
+        """Append the purest rule that pays, of any class, until there is none.
 
-    def grown(
-        self, good: Bits, bad: Bits, among: Bits, floor: float = 0.0, stem: Body = ()
-    ) -> Offer:
-        best, body = Offer(floor, 0, ()), stem
-        for test in itertools.islice(self.search.grow(self.aim, good, bad), K.depth):
-            body, among = merged((*body, test)), among & self.ground.passing(test)
-            if (offer := self.offer(body, among)).profit > best.profit + 1e-9:
+        A class's rule is grown again only when it would be next.
+        """
+        left, fresh = self.ground.everyone, set(self.ground.members)
+        proposals = {label: self._proposal(label, left) for label in self.ground.members}
+        while due := [label for label in proposals if label not in fresh or proposals[label][1]]:
+            label = max(due, key=lambda label: proposals[label][0])
+            if label in fresh:
+                body = proposals[label][1]
+                self.listing.insert(len(self.listing.bodies), body)
+                left, fresh = left & ~self.ground.cover(body), set()
+            proposals[label] = self._proposal(label, left)
+            fresh.add(label)
+
+    def polish(self) -> None:
+        """Take out each rule, improve it, and put it back where it does best, if it still pays."""
+        for body in list(self.listing.bodies):
+            position = self.listing.bodies.index(body)
+            amendments = AMENDMENTS * self._is_new("polish", body, position)
+            self._try(self.listing.pop(position), amendments)
+
+    def add_exceptions(self) -> None:
+        """Grow rules for the rows of each class that the list gets wrong."""
+        right = self.listing.right()
+        for members in self.ground.members.values():
+            hopeful, misses = members, 0
+            while misses < MISSES and (
+                body := self._grown(hopeful & ~right, right & ~members).body
+            ):
+                if self._try(body):
+                    right = self.listing.right()
+                else:
+                    hopeful, misses = hopeful & ~self.ground.cover(body), misses + 1
+
+    def split_rules(self) -> None:
+        """Grow each rule on toward its second class. Its parts may differ in rate alone."""
+        bodies = self.listing.bodies
+        for stem in [*bodies, ()]:
+            position = bodies.index(stem) if stem else len(bodies)
+            stats = self.listing.stats_at(position).round(6)
+            if np.count_nonzero(stats) > 1 and self._is_new("split", stem, position):
+                members = self.ground.members[int(np.argsort(-stats, kind="stable")[1])]
+                rows = self.listing.deciding(position)
+                if body := self._grown(rows & members, rows & ~members, stem).body:
+                    self._try(body)
+
+    def shorten(self, most: int) -> None:
+        """Drop the rule that is missed least, until so many are left."""
+        while (count := len(self.listing.bodies)) > most:
+            # Far from the limit, several go at once and the rest are not polished in between.
+            worths = np.array([self._worth(position) for position in range(count)]).round(6)
+            going = np.argsort(worths, kind="stable")[: 1 + max(count - 2 * most, 0) // 8]
+            for position in sorted(going.tolist(), reverse=True):
+                self.listing.pop(position)
+            if count <= 2 * most:
+                self.polish()
+
+    def _is_new(self, move: str, body: Body, position: int) -> bool:
+        """A move is not tried again on a rule that has kept its tests and its counts."""
+        count = len(self._tried)
+        self._tried.add((move, body, abs(self.listing.stats_at(position).round(6)).tobytes()))
+        return len(self._tried) > count
+
+    def _worth(self, position: int) -> float:
+        before, body = self.listing.loss(), self.listing.pop(position)
+        saved = self.listing.loss() - before
+        self.listing.insert(position, body)
+        return saved - self._price(body)
+
+    def _price(self, body: Body) -> float:
+        return self.scale * (RULE_PRICE + BIT_PRICE * sum(map(self.search.bits, body)))
+
+    def _offer(self, body: Body, cover: Bits) -> _Offer:
+        saved, position = self.listing.placing(cover)
+        return _Offer(body, position, saved - self._price(body))
+
+    def _grown(self, good: Bits, bad: Bits, stem: Body = (), among: Bits | None = None) -> _Offer:
+        """The most profitable stage of a rule that grows from `stem`."""
+        aim = Aim(FOIL, True, self.scale * GROWING_PRICE)
+        best, body, cover = _Offer(), stem, self.ground.cover(stem, among)
+        for test in itertools.islice(self.search.grow(aim, good, bad), LONGEST):
+            body, cover = merged((*body, test)), cover & self.ground.passing(test)
+            if (offer := self._offer(body, cover)).profit > best.profit + TIE:
                 best = offer
         return best
 
-    def proposal(self, label: int, left: Bits) -> Offer:
+    def _proposal(self, label: int, left: Bits) -> tuple[float, Body]:
+        """The purity of a rule for the rows left, with its price as rows against it; the rule."""
         members = self.ground.members[label]
-        offer = self.grown(left & members, left & ~members, left)
-        if not offer.body:
-            return offer
-        cover = self.ground.cover(offer.body, left)
+        body, _, profit = self._grown(left & members, left & ~members, among=left)
+        if profit <= TIE:
+            return 0.0, ()
+        cover = self.ground.cover(body, left)
         hits, covered = self.ground.weigh(cover & members), self.ground.weigh(cover)
-        return offer._replace(purity=(hits + 1) / (covered + 2 + self.price(offer.body)))
+        return (hits + 1) / (covered + 2 + self._price(body)), body
 
-    def cover(self) -> None:
-        listing, left = self.listing, self.ground.everyone
-        offers: dict[int, Offer] = {}
-        fresh: set[int] = set()
-        while True:
-            stale = [label for label in self.ground.members if label not in fresh]
-            for label in stale:
-                if label not in offers or len(self.ground.members) <= K.lazy:
-                    offers[label] = self.proposal(label, left)
-                    fresh.add(label)
-            label = max(offers, key=lambda label: offers[label].purity)
-            if label not in fresh:
-                del offers[label]
-            elif offers[label].body:
-                body = offers.pop(label).body
-                listing.insert(len(listing.bodies), body)
-                left = left & ~self.ground.cover(body)
-                fresh.clear()
-            elif len(fresh) == len(offers):
-                return
-            else:
-                offers = {label: offers[label] for label in fresh}
-
-    def improved(self, offer: Offer) -> Offer:
-        """offer must be the last weighed"""
-        for _ in range(K.amends):
-            among = self.listing.reaching(offer.position)
-            body = self.search.amend(
-                offer.body, among, self.listing.books.cells, self.listing.gains(), self.bit_price
-            )
-            if (
-                body == offer.body
-                or not body
-                or (new := self.offer(body)).profit <= offer.profit + 1e-9
-            ):
+    def _try(self, body: Body, amendments: int = AMENDMENTS) -> bool:
+        """Amend a rule while that helps, and then take it if it pays."""
+        listing, price = self.listing, self.scale * BIT_PRICE
+        best = self._offer(body, self.ground.cover(body))
+        for _ in range(amendments):
+            among = listing.reaching(best.position)
+            body = self.search.amend(body, among, listing.books.cells, listing.gains(), price)
+            if body in ((), best.body):
                 break
-            offer = new
-        return offer
+            if (offer := self._offer(body, self.ground.cover(body))).profit <= best.profit + TIE:
+                break
+            best = offer
+        if best.profit > TIE:
+            listing.insert(best.position, best.body)
+        return best.profit > TIE
 
-    def polish(self) -> None:
-        for body in list(self.listing.bodies):
-            self.listing.pop(self.listing.bodies.index(body))
-            self.take(self.improved(self.offer(body)))
 
-    def take(self, offer: Offer) -> bool:
-        if offer.profit > 1e-9:
-            self.listing.insert(offer.position, offer.body)
-        return offer.profit > 1e-9
-
-    def add(self) -> None:
-        listing, ground = self.listing, self.ground
-        for label, members in ground.members.items():
-            while K.exc:
-                said = listing.stats.argmax(axis=1)
-                right = np.zeros_like(members)
-                left = ground.everyone.copy()
-                for berth, own in zip(listing.order, said):
-                    right |= left & listing.books.covers[berth] & ground.members.get(own, 0)
-                    left &= ~listing.books.covers[berth]
-                offer = self.grown(members & ~right, right & ~members, ground.everyone, -math.inf)
-                if not offer.body or not self.take(self.improved(self.offer(offer.body))):
-                    break
-        if K.split:
-            for body in [*listing.bodies, None]:
-                position = len(listing.bodies) if body is None else listing.bodies.index(body)
-                rows = listing.deciding(position)
-                stats = listing.stats[position]
-                offers = []
-                for label in np.argsort(-stats, kind="stable")[(K.split == 2) : 2].tolist():
-                    if stats[label] > 0:
-                        members = ground.members[label]
-                        offers.append(
-                            self.grown(
-                                rows & members,
-                                rows & ~members,
-                                ground.cover(body or ()),
-                                -math.inf,
-                                body or (),
-                            )
-                        )
-                offer = max(offers, default=NOTHING, key=lambda it: it.profit)
-                if offer.body:
-                    self.take(self.improved(self.offer(offer.body)))
-
-    def shorten(self, most: int) -> None:
-        listing = self.listing
-        while len(listing.bodies) > most:
-            worths = []
-            for position in range(len(listing.bodies)):
-                before = listing.loss()
-                body = listing.pop(position)
-                worths.append(listing.loss() - before - self.price(body))
-                listing.insert(position, body)
-            listing.pop(int(np.argmin(worths)))
-            if len(listing.bodies) < 2 * most:
-                self.polish()
+def _price_scale(totals: Floats) -> float:
+    shares = totals[totals > 0] / totals.sum()
+    entropy, plenty = -shares @ np.log2(shares), totals.sum() / AMPLE_ROWS
+    return float(max(1, plenty) ** ROWS_POWER / max(1, entropy) ** ENTROPY_POWER)

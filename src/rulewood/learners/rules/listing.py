@@ -11,8 +11,9 @@ import numpy as np
 
 from rulewood.arrays import Floats, Ints
 from rulewood.jit import inner, kernel
-from rulewood.learners.rules.bits import Bits, Codes, lowest_bit
+from rulewood.learners.rules.bits import Bits, Codes, lowest_bit, packed
 from rulewood.learners.rules.ground import Body, Ground
+from rulewood.models.base import first_best
 
 SMOOTHING = 1.0  # rows of the classes' overall shares that are added to each rule's
 ERROR_BITS = 1.0  # what a wrong class costs, beyond its log loss
@@ -24,9 +25,10 @@ class Books(NamedTuple):
     weights: Floats
     covers: Bits
     stats: Floats
+    charges: Floats  # the loss of a row of each class, under each rule
     taken: Floats  # all zero between calls
     prior: Floats
-    sums: Floats  # three vectors to work in; `placing` leaves the new rule's statistics in the last
+    sums: Floats  # vectors to work in; `placing` leaves the new rule's charges in the last
 
 
 class Listing:
@@ -44,18 +46,25 @@ class Listing:
             ground.everyone[None].copy(),
             stats,
             np.zeros_like(stats),
+            np.zeros_like(stats),
             ground.totals / ground.totals.sum(),
-            np.zeros((3, stats.size)),
+            np.zeros((4, stats.size)),
         )
+        _deal(self.books, self.order, ground.everyone)
 
-    @property
-    def stats(self) -> Floats:
-        """By position."""
-        return self.books.stats[self.order]
+    def stats_at(self, position: int) -> Floats:
+        return np.asarray(self.books.stats[self.order[position]])
+
+    def right(self) -> Bits:
+        """The rows whose class is the commonest of their rule's."""
+        stats = self.books.stats
+        return packed(
+            (np.arange(stats.shape[1]) == first_best(stats)[:, None]).take(self.books.cells)
+        )
 
     def loss(self) -> float:
         """The bits that it takes to tell the training rows' classes, given the list."""
-        return _total_loss(self.books, self.order)
+        return float(np.vdot(self.books.stats, self.books.charges))
 
     def reaching(self, position: int) -> Bits:
         """The rows that no earlier rule takes."""
@@ -72,9 +81,7 @@ class Listing:
 
     def gains(self) -> Floats:
         """For each cell, what a row would save under the rule last weighed by `placing`."""
-        gains = np.empty(self.books.stats.size)
-        _gains(self.books, self.order, gains)
-        return gains
+        return np.ravel(self.books.charges - self.books.sums[-1])
 
     def insert(self, position: int, body: Body) -> None:
         if not self._free:
@@ -99,6 +106,7 @@ class Listing:
         self.books = books._replace(
             covers=np.pad(books.covers, more),
             stats=np.pad(books.stats, more),
+            charges=np.pad(books.charges, more),
             taken=np.pad(books.taken, more),
         )
 
@@ -128,6 +136,11 @@ def _deal(books: Books, berths: Ints, rows: Bits) -> None:
                 books.stats[former, label] -= books.weights[row]
                 books.stats[berth, label] += books.weights[row]
                 books.cells[row] = berth * classes + label
+                books.taken[former, 0] = books.taken[berth, 0] = 1.0
+    for berth in range(len(books.stats)):
+        if books.taken[berth, 0]:
+            books.taken[berth, 0] = 0.0
+            _charge(books.stats[berth], books.prior, books.charges[berth])
 
 
 @kernel
@@ -143,41 +156,32 @@ def _place(books: Books, order: Ints, cover: Bits) -> tuple[float, int]:
         own[label] = best[label] = 0.0
     relief, most, place = 0.0, -np.inf, len(order) - 1
     for position in range(len(order) - 1, -1, -1):
-        stats, taken, moved = books.stats[order[position]], books.taken[order[position]], 0.0
+        berth = order[position]
+        stats, taken, moved = books.stats[berth], books.taken[berth], False
+        for label in range(len(own)):
+            moved |= taken[label] > 0
+        if not moved:
+            continue
         for label in range(len(own)):
             own[label] += taken[label]
-            rest[label] = stats[label] - taken[label]
-            moved += taken[label]
-            taken[label] = 0.0
-        if moved:
-            relief += _loss(stats, books.prior) - _loss(rest, books.prior)
-            saved = relief - _loss(own, books.prior)
-            if saved > most + TIE * moved:
-                most, place = saved, position
-                for label in range(len(own)):
-                    best[label] = own[label]
+            rest[label], taken[label] = stats[label] - taken[label], 0.0
+            relief += stats[label] * books.charges[berth, label]
+        relief -= _loss(rest, books.prior)
+        saved = relief - _loss(own, books.prior)
+        if saved > most + TIE * (1 + abs(saved)):
+            most, place = saved, position
+            for label in range(len(own)):
+                best[label] = own[label]
+    _charge(best, books.prior, books.sums[-1])
     return most, place
 
 
-@kernel
-def _total_loss(books: Books, order: Ints) -> float:
-    total = 0.0
-    for berth in order:
-        total += _loss(books.stats[berth], books.prior)
-    return total
-
-
-@kernel
-def _gains(books: Books, order: Ints, gains: Floats) -> None:
-    own, prior = books.sums[2], books.prior
-    weight, said = _tally(own)
-    for berth in order:
-        stats = books.stats[berth]
-        theirs, their_class = _tally(stats)
-        for label in range(len(prior)):
-            ratio = _chance(own, weight, prior, label) / _chance(stats, theirs, prior, label)
-            errors = (label != their_class) - (label != said)
-            gains[berth * len(prior) + label] = np.log2(ratio) + ERROR_BITS * errors
+@inner
+def _charge(stats: Floats, prior: Floats, charges: Floats) -> None:
+    weight, commonest = _tally(stats)
+    for label in range(len(stats)):
+        chance = _chance(stats, weight, prior, label) if prior[label] else 1.0
+        charges[label] = ERROR_BITS * (label != commonest) - math.log2(chance)
 
 
 @inner

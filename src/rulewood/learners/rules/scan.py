@@ -5,7 +5,7 @@ rows, with or without the missing ones; a category's slots are first sorted by m
 """
 
 import math
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -17,6 +17,10 @@ from rulewood.learners.trees.levels import sort_levels
 FOIL = 0  # good rows kept, times the bits by which their share rises
 PURITY = 1  # the share of good rows; ties go to more of them
 BALANCE = 2  # good less bad
+
+# The shapes of runs: from the first slot, to the last, of one slot, and between any two.
+PREFIX, SUFFIX, SINGLE, SPAN, SHAPES = range(5)
+Run: TypeAlias = tuple[int, int, bool]  # its start and stop, and whether missing rows pass too
 
 TIE = 1e-9
 BLOCK_BITS = 4  # A column of many slots marks the blocks that hold rows, to skip the others.
@@ -50,6 +54,7 @@ COLUMN = np.dtype(
         ("has_order", "?"),
         ("wide", "?"),
         ("naming", "f8"),  # the bits that it takes to choose a column
+        ("bounding", "f8"),  # and to choose a bound on this one
         ("refund", "f8"),  # the bits of a test on it that a new one would replace
     ],
     align=True,
@@ -73,7 +78,7 @@ class Bench(NamedTuple):
     find: Records
 
 
-@inner
+@inline
 def _add_row(bench: Bench, row: int, side: int, weight: float) -> None:
     slots, histogram = bench.slots[row], bench.histogram[side:]
     for column in range(len(slots)):
@@ -169,97 +174,107 @@ def _collect(bench: Bench, column: Record) -> int:
 
 @inline
 def _scan(bench: Bench, column: int, count: int) -> None:
-    sums, aim, about = bench.sums, bench.aim[0], bench.columns[column]
+    sums, aim, about, find = bench.sums, bench.aim[0], bench.columns[column], bench.find[0]
     all_good, all_bad = sums[count + 1, 0], sums[count + 1, 1]
     gap_good, gap_bad = all_good - sums[count, 0], all_bad - sums[count, 1]
-    base = all_good / (all_good + all_bad)
-    for shape in range(3):  # from the first slot, to the last slot, or between
-        is_single = shape == 2 and not (about.has_order or aim.rich)
-        is_free = shape == 2 and about.has_order and aim.merit == BALANCE
-        if not (is_single or is_free or shape == 0 or (shape == 1 and about.has_order)):
-            continue
-        is_edge_only = shape == 0 and not (about.has_order or aim.rich)
-        for missing in range(1 + (gap_good + gap_bad > 0)):
-            start, floor = 0, _floor(bench, about)
-            for end in range(count + 1):
-                stop = end
-                if shape == 1:
-                    start, stop = end, count
-                elif is_single:
-                    start = max(end - 1, 0)
-                elif is_free and sums[end, 0] - sums[end, 1] <= sums[start, 0] - sums[start, 1]:
+    has_gaps, base = gap_good + gap_bad > 0, all_good / (all_good + all_bad)
+    slack = TIE * (1 if aim.merit == PURITY else all_good + all_bad)
+    handicap = aim.price * (about.naming * (aim.merit != BALANCE) - about.refund) - slack
+    best, floor = (-1, 0, False), find.score + handicap
+    for shape in range(SHAPES):
+        for missing in range(1 + has_gaps):
+            first, last = _ends(aim, about, shape, missing > 0, count)
+            start = 0
+            for end in range(first, last + 1):
+                at, stop = np.uint64(end), count if shape == SUFFIX else end
+                if shape in (SUFFIX, SINGLE):
+                    start = end - (shape == SINGLE)
+                elif shape == SPAN and sums[at, 0] - sums[at, 1] <= sums[start, 0] - sums[start, 1]:
                     start = end
                 good = sums[np.uint64(stop), 0] - sums[np.uint64(start), 0] + missing * gap_good
                 bad = sums[np.uint64(stop), 1] - sums[np.uint64(start), 1] + missing * gap_bad
-                if _ceiling(aim.merit, good, bad, base) < floor:
+                if not _may_reach(aim.merit, good, bad, base, floor):
                     continue
-                is_plain = start == stop if missing else not (is_edge_only and end < count)
-                if (aim.rich or is_plain) and not (is_edge_only and count == 1 and not missing):
-                    _weigh(bench, column, count, (start, stop, missing > 0), good, bad)
-                    floor = _floor(bench, about)
+                run = start, stop, missing > 0
+                is_idle = stop - start == count and missing == has_gaps
+                if aim.merit != BALANCE and (is_idle or good <= 0 or good < aim.least - TIE):
+                    continue
+                score = _merit(aim.merit, good, bad, base) + aim.price * about.refund
+                if aim.price and not is_idle and score > find.score:
+                    score -= aim.price * test_bits(about, _parts(about, run, count), missing > 0)
+                is_ampler = aim.merit == PURITY and good > find.good * (1 + TIE)
+                if score > find.score + (-slack if is_ampler else slack):
+                    find.score, find.good, floor = score, good, score + handicap
+                    best = start, stop, missing > 0 or is_idle
+    if best[0] >= 0:
+        _record(bench, column, best, count)
 
 
 @inner
-def _floor(bench: Bench, about: Record) -> float:
-    """The merit that a test must have to be worth a closer look."""
-    aim = bench.aim[0]
-    least_bits = about.naming * (aim.merit != BALANCE) - about.refund
-    return float(bench.find[0].score + aim.price * least_bits - TIE)
+def _ends(aim: Record, about: Record, shape: int, missing: bool, count: int) -> tuple[int, int]:
+    """The first and the last end of the runs of a shape that may be tried."""
+    if missing and not aim.rich:
+        return 0, 0 if shape == PREFIX else -1  # is missing
+    if shape == PREFIX:
+        return 0 if about.has_order or aim.rich else max(count, 2), count
+    if about.has_order:
+        return 1, count - 1 if shape == SUFFIX or (shape == SPAN and aim.merit == BALANCE) else 0
+    return 1, count if shape == SINGLE and not aim.rich else 0
 
 
 @inner
-def _ceiling(merit: int, good: float, bad: float, base: float) -> float:
-    """No less than the merit, and without a logarithm."""
+def _may_reach(merit: int, good: float, bad: float, base: float, floor: float) -> bool:
+    """A quick test that rules out most candidates; for FOIL, as ln x <= (x - 1) / sqrt x."""
+    if merit == BALANCE:
+        return good - bad >= floor
+    if merit == PURITY:
+        return good >= floor * (good + bad)
+    expected = base * (good + bad)
+    excess = good - expected
+    return good * excess * abs(excess) >= floor * abs(floor) * expected * math.log(2) ** 2
+
+
+@inner
+def _merit(merit: int, good: float, bad: float, base: float) -> float:
     if merit == BALANCE:
         return good - bad
-    if merit == PURITY:
-        return good / (good + bad)
-    rise = good / ((good + bad) * base)
-    return good * (rise - 1) / (math.sqrt(rise) * math.log(2))
+    return good / (good + bad) if merit == PURITY else good * math.log2(good / (good + bad) / base)
 
 
 @inner
-def _weigh(
-    bench: Bench, column: int, count: int, run: tuple[int, int, bool], good: float, bad: float
-) -> None:
-    """Keep a candidate if it is the best so far."""
+def _parts(about: Record, run: Run, count: int) -> int:
+    """A test's bounds; or the levels that it lists, which pass or, if that is fewer, fail."""
+    start, stop, _ = run
+    if about.has_order:
+        return (start < stop) * ((start > 0) + (stop < count))
+    return min(stop - start, count - (stop - start))
+
+
+@inline
+def _record(bench: Bench, column: int, run: Run, count: int) -> None:
+    """Make a run of present slots a test of all slots. A cut goes midway between two."""
+    find, about, present = bench.find[0], bench.columns[column], bench.present
     start, stop, missing = run
-    aim, find, about = bench.aim[0], bench.find[0], bench.columns[column]
-    all_good, all_bad = bench.sums[count + 1, 0], bench.sums[count + 1, 1]
-    has_gaps = all_good + all_bad > bench.sums[count, 0] + bench.sums[count, 1]
-    is_idle = stop - start == count and (missing or not has_gaps)
-    if aim.merit != BALANCE and (is_idle or good <= 0 or good < aim.least - TIE):
-        return
-    score = good - bad if aim.merit == BALANCE else good / (good + bad)
-    if aim.merit == FOIL:
-        score = good * math.log2(score * (all_good + all_bad) / all_good)
-    taken = stop - start
-    outside = about.has_order or taken == 0 or (2 * taken > count and (aim.rich or taken > 1))
-    listed = 0 if about.has_order or taken == 0 else count - taken if outside else taken
-    parts = (taken > 0) * ((start > 0) + (stop < count)) if about.has_order else listed
-    score += aim.price * (about.refund - (not is_idle) * test_bits(about, parts, missing))
-    slack = TIE * (1 if aim.merit == PURITY else all_good + all_bad)
-    is_ampler = aim.merit == PURITY and score >= find.score - slack and good > find.good * (1 + TIE)
-    if score <= find.score + slack and not is_ampler:
-        return
-    find.score, find.good, find.column, find.missing = score, good, column, missing or is_idle
-    find.start, find.stop, find.listed, find.outside = 0, about.known, listed, outside
-    present = bench.present
-    if taken == 0 and not is_idle:
+    find.column, find.start, find.stop, find.missing = column, 0, about.known, missing
+    find.listed, find.outside = 0, True
+    if start == stop and count > 0:
         find.stop = 0
     elif about.has_order:
         find.start = (present[start - 1] + present[start]) // 2 + 1 if start else 0
         find.stop = (present[stop - 1] + present[stop]) // 2 + 1 if stop < count else about.known
-    for index in range(listed):
-        bench.levels[index] = present[(stop if outside else start) + index]
+    elif count > 0:
+        find.outside = 2 * (stop - start) > count and (bench.aim[0].rich or stop - start > 1)
+        find.listed = count - stop if find.outside else stop - start
+        for index in range(find.listed):
+            bench.levels[index] = present[(stop if find.outside else start) + index]
 
 
 @inner
 def test_bits(about: Record, parts: int, missing: bool) -> float:
     """What it takes to name a test with so many bounds, or levels listed."""
     bits = about.naming + missing
-    if about.has_order:  # Near thresholds are much alike, so they count for half.
-        return float(bits + parts * (1 + math.log2(max(about.known - 1, 1)) / 2))
+    if about.has_order:
+        return float(bits + parts * about.bounding)
     ways = math.lgamma(about.known + 1) - math.lgamma(parts + 1)
     return float(bits + 1 + (ways - math.lgamma(about.known - parts + 1)) / math.log(2))
 

@@ -37,6 +37,8 @@ class Search:
         columns["known"], columns["has_order"] = ground.known, ground.has_order
         columns["wide"] = ground.known > WIDE
         columns["naming"] = math.log2(max(len(ground.varied), 1))
+        # Near thresholds are much alike, so the choice among them counts for half.
+        columns["bounding"] = 1 + np.log2(np.maximum(ground.known - 1, 1)) / 2
         slots = np.empty((len(ground.table), len(columns)), np.int32)
         scan.transpose(ground.codes, columns, slots)
         widest = int(ground.known.max(initial=0)) + 2
