@@ -10,6 +10,7 @@ from samples import random_table
 
 import rulewood as rw
 from rulewood.models.conditions import Interval, Levels
+from rulewood.models.formulas import Feature
 from rulewood.models.rules import Rule, RuleSet
 from rulewood.tables.schema import Column, Schema
 
@@ -125,7 +126,21 @@ def test_text_as_notepad_saves_it(encoding, load):
         ("n == 2", "010."),
         ("n != 2", "101."),
         ("n != 2 and n > 0", "101."),
-        ("n in (1, 3) and n > 0", "101."),
+        ("n in {1, 3} and n > 0", "101."),
+        ("n in (1, 3, 5)", "101."),
+        ("n is over 2", "001."),
+        ("n is not greater than 2", "110."),
+        ("n is no more than 2", "110."),
+        ("n is at least 2 and n under 3", "010."),
+        ("n is less than or equal to 2", "110."),
+        ("day is after 2024-03-01", "001."),
+        ("home type is above average", "000."),
+        ("home type in {own, missing}", "1001"),
+        ("home type not in {own, NULL}", "011."),
+        ("home type = NULL", "0001"),
+        ("home type != null", "111."),
+        ("(home type = own) or (home type is missing)", "1001"),
+        ("home type = own // why\n", "100."),
         ("n is missing", "0001"),
         ("(n is not missing)", "111."),
         ("n > 2 or missing", "0011"),
@@ -167,6 +182,7 @@ def test_conditions_as_people_write_them(condition, met, load):
     "text",
     [
         "if age < 25 then bad\nelse good",
+        "#1\n- if age < 25 then bad; // why\n- otherwise good;",
         "target: outcome\n1) If age < 25, then bad\n2) Otherwise: good",
         "Rule 1: if age < 25 then outcome = bad\nelif age > 99 then bad\ndefault outcome is good",
     ],
@@ -205,8 +221,9 @@ def test_the_data_shows_a_written_rules_misspelling(load, caplog):
         ("2. if", "# if", "bad good good", [0.83, 0.1, 0.1], False, "counts are dropped"),
         ("134 bad", "13 bad", "bad good good", [0.83, 0.3, 0.1], False, "counts are dropped"),
         ("p = 83%", "p = 95%", "bad good good", [0.95, 0.3, 0.1], True, ""),
-        ("then good", "then bad", "bad bad good", [134 / 162, 0.50005, 0.1], True, ": line 4"),
+        ("then good", "then bad", "bad bad good", [134 / 162, 0.7, 0.1], True, ": line 4"),
         ("rent then bad", "own then good", "good good good", [0.3, 0.3, 0.1], False, "line 3"),
+        ("rent then bad", "rent and age > 1 then good", "good " * 3, [0.17, 0.3, 0.1], False, "3"),
     ],
 )
 def test_an_edit_keeps_only_what_still_holds(
@@ -243,6 +260,21 @@ def test_an_edited_number_is_predicted_without_the_old_counts(load):
         ("!= own", "= 'own", "4: the quote .* is never closed"),
         ("!= own", "in {own", "4: the list .* is never closed"),
         ("!= own", "!= own and age between 9 and 3", "4: no value lies between"),
+        ("!= own", "is empty", "4: 'empty' could be a gap or a level"),
+        ("!= own", "is not blank", "4: 'blank' could be .* 'is not missing'"),
+        *(
+            ("housing != own", f"age in {ends}", "4: two values in brackets could be a range")
+            for ends in ("[18, 25]", "(18, 25]", "[18,25)", "(18, 25)", "[18, inf)")
+        ),
+        *(
+            ("housing != own", condition, "4: beside 'and', 'or missing' needs brackets")
+            for condition in (
+                "age > 1 and income > 1 or income is missing",
+                "age > 1 or missing and income > 1",
+                "(age > 1 and income > 1) or missing",
+                "(age > 1 or missing and income > 1)",
+            )
+        ),
         ("30000", "$30", "3: '.30' is not a number"),
         ("30000", "30,000", "3: '30,000' is not a number: write it like"),
         ("p = 70%", "p = 70", "4: a probability lies between"),
@@ -254,6 +286,75 @@ def test_an_edited_number_is_predicted_without_the_old_counts(load):
 def test_a_mistake_is_reported_with_its_line(old, new, cause, load):
     with pytest.raises(rw.RulewoodError, match=rf"rules\.txt: line {cause}"):
         load(str(LOANS).replace(old, new))
+
+
+@pytest.mark.parametrize("said", ["Tier #1", "Tier # 1", "y (80%)", "y 80%", "y -- why", "y."])
+def test_a_class_is_not_cut_short_or_joined_with_a_remark(said, load):
+    with pytest.raises(rw.RulewoodError, match=r"line 2: .*in quotes"):
+        load(f"if age > 50 then n\notherwise {said}")
+    model = load(f"if age > 50 then n\notherwise '{said}'")
+    assert model.predict(ROWS)[0] == load(str(model)).predict(ROWS)[0] == said
+
+
+@pytest.mark.parametrize(
+    ("condition", "cause"),
+    [
+        ("age = 18-25", "'18-25' for a level, but the column holds only numbers"),
+        ("debt = age", "'age' for a level, but the column holds only numbers"),
+        ("paid = yes", "only true and false"),
+        ("billing != shipping", "'shipping' for a level, but it is a column"),
+    ],
+)
+def test_a_word_that_is_no_level_is_refused(condition, cause, load):
+    rows = {"age": [20, 30], "debt": ["20", "NA"], "paid": [True, False]}
+    rows |= {"billing": ["Rome", "Oslo"], "shipping": ["Rome", "Bern"]}
+    with pytest.raises(rw.RulewoodError, match=cause):
+        load(f"if {condition} then y\nelse n").predict(rows)
+
+
+def test_a_level_may_be_absent_and_named_like_a_column(load):
+    model = load("if kind = loan then y\nelse n")
+    assert model.predict({"kind": ["card", None], "loan": [5, None]}).tolist() == ["n", "n"]
+    model = load("if kids = 5+ then y\nelse n\ncolumn kids: category {1, 2, 5+}")
+    assert model.predict({"kids": [1]}).tolist() == ["n"]
+
+
+@pytest.mark.parametrize("level", ["null", "N/A", "?", "empty", "a // b", "over 65", "y;"])
+def test_levels_that_look_like_syntax_come_back(level, load):
+    column = Column("c", "category", (level, "z"))
+    rules = Rule((Levels(column, (0,)),), 0, (2, 0)), Rule((), 1, (0, 2))
+    model = RuleSet(Schema((column,), Column("y", "category", (level, "z")), ("c",)), "oner", rules)
+    assert load(str(model)).rules == rules
+
+
+@pytest.mark.parametrize("ends", [[-np.inf, np.inf], [1, np.inf], [-np.inf, 1]])
+def test_infinities_come_back(ends, load):
+    model = rw.to_rules(rw.learn({"x": ends * 10, "y": ["a", "b"] * 10}, method="cart"))
+    assert model.size == 2
+    assert_same(model, load(str(model)), {"x": [-np.inf, -1e308, 0, 1, 2, 1e308, np.inf, None]})
+
+
+def test_a_rule_that_contradicts_itself_is_noted(load, caplog):
+    load("if x != 3 and x > 5 then y\nif x > 5 and x < 2 then y\nelse n")
+    assert "no row can meet all of a rule's conditions: line 2\n" in caplog.text
+
+
+def test_errors_name_the_column_that_stands_in_for_the_target(load):
+    with pytest.raises(rw.RulewoodError, match="'price'"):
+        rw.evaluate(load("if x > 1 then 1.5\nelse 2"), {"x": [1, 2], "price": [1, np.inf]})
+
+
+def test_a_long_formula_is_wrapped(load):
+    names = [*(f"column_{at}" for at in range(20)), "default"]
+    schema = Schema(tuple(Column(it, "number") for it in names), Column("y", "number"), (*names,))
+    features, rows = tuple(Feature(at, (), 0.5) for at in range(21)), dict.fromkeys(names, (0, 2))
+    for count in range(20):
+        formula = (1.5, *[-0.25] * count, *[0.0] * (20 - count), -1.0)
+        rules = [Rule(it, 0, (4, 1, 9), formula) for it in ((Interval(schema.columns[0], 1),), ())]
+        model = RuleSet(schema, "model-tree", tuple(rules), features=features)
+        assert max(map(len, str(model).partition("#")[0].splitlines())) <= 110
+        assert load(str(model)).rows.all()
+        assert_same(model, load(str(model)), {it: list(cells) for it, cells in rows.items()})
 
 
 def test_other_models_texts_are_refused(load, tmp_path):

@@ -16,7 +16,6 @@ from rulewood.models.outline import (
     PRINTED_DIGITS,
     feature_text,
     formula_remarks,
-    formula_text,
     prices_text,
     weights_remark,
 )
@@ -29,6 +28,7 @@ from rulewood.models.wording import (
     percent_text,
     rounded_text,
     rule_text,
+    sum_text,
     word_text,
 )
 from rulewood.notes import counted, figure
@@ -171,22 +171,23 @@ class _Writer:
         """On one line if it fits, and else with `then` on a line of its own."""
         model = self.model
         number = f"{at + 1:>{len(str(model.size))}}."
+        indent, ending = " " * (len(number) + 1), self.ending(at)
         if at == model.size - 1 and model.combining != "most_tests":
-            return [f"{number} {'otherwise' if at else 'always'} {self.ending(at)}"]
+            return _packed(f"{number} {'otherwise' if at else 'always'}", ending, indent + "     ")
         texts = condition_texts(model.rules[at].conditions, model.schema.positions)
         first, *others = texts or ["always"]
-        indent, then = " " * (len(number) + 1), f"then {self.ending(at)}"
+        then = " ".join(["then", *ending])
         lines = _packed(f"{number} if", [first, *(f"and {it}" for it in others)], indent + "   ")
         if len(lines) == 1 and len(lines[0]) + len(then) < WIDTH:
             return [f"{lines[0]} {then}"]
-        return [*lines, indent + then]
+        return [*lines, *_packed(f"{indent}then", ending, indent + "     ")]
 
-    def ending(self, at: int) -> str:
-        """What a rule predicts, and its counts."""
+    def ending(self, at: int) -> list[str]:
+        """What a rule predicts, and its counts, in parts between which a line may end."""
         model, rule = self.model, self.model.rules[at]
         if model.features:
-            said = formula_text(rule.formula, self.factors)
-        elif not model.classes:
+            return [*self.terms(rule.formula), *([self.contents(at, False)] if rule.stats else [])]
+        if not model.classes:
             said = self.number(at, False)
         else:
             said = self.labels[rule.decision]
@@ -194,7 +195,16 @@ class _Writer:
                 said += f", p = {(Decimal(repr(rule.chance)) * 100).normalize():f}%"
             elif rule.stats and model.combining != "most_tests":
                 said += f", p = {percent_text(model.outputs[at, rule.decision])}"
-        return f"{said} {self.contents(at, False)}" if rule.stats else said
+        return [f"{said} {self.contents(at, False)}" if rule.stats else said]
+
+    def terms(self, formula: tuple[float, ...]) -> list[str]:
+        terms = [term for term in zip(formula, self.factors, strict=True) if term[0]]
+        parts = [sum_text(terms[:1] or [(0, "")])]
+        for term in terms[1:]:
+            text = sum_text([(0, ""), term]).removeprefix("0 ")
+            # A line such as "- default" would begin a rule.
+            parts.append(f"{parts.pop()} {text}" if abs(term[0]) == 1 else text)
+        return parts
 
     def number(self, at: int, exact: bool) -> str:
         value = float(self.model.outputs[at, 0])

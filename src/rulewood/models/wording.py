@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 
 from rulewood.models.conditions import Condition, Interval, IsMissing, Levels, Linear, had_gaps
 from rulewood.tables.schema import Column, Label
-from rulewood.tables.words import TRUTHS
+from rulewood.tables.words import MISSING, TRUTHS, fold
 
 EPOCH = datetime(1970, 1, 1)
 # A run of ordered levels that is longer than this is given by its ends.
@@ -19,9 +19,10 @@ _CONFUSING_LEVEL = re.compile(r"[,{}]|: |^['\"]|^missing$| or missing$")
 NUMBER = r"[-+]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 # What a reader of rules would take for syntax, were it inside a name or a level.
 _CONFUSING_IN_RULE = re.compile(
-    r"""[,:;{}()\[\]<>=!*&|'"\u2018-\u201e\u2212\u2260\u2264\u2265]|  |^[-+]|(^| )([#]|[-+]( |$))"""
+    r"""[,:;{}()\[\]<>=!*&|'"\u2018-\u201e\u2212\u2260\u2264\u2265]|  |^[-+]"""
+    r"|(^| )([#]|//|[-+]( |$))"
     r"|(^| )(and|or|then|is|not|between|from|to|missing)( |$)|(^| )in$"
-    rf"| (else|otherwise) |^if\b|^in class |^//|^{NUMBER}$",
+    rf"| (else|otherwise) |^if\b|^in class |^{NUMBER}$",
     re.IGNORECASE,
 )
 
@@ -46,7 +47,7 @@ def word_text(label: Label) -> str:
     if not isinstance(label, str):
         return label_text(label)
     is_plain = not _CONFUSING_IN_RULE.search(label) and isinstance(label_of(label), str)
-    return name_text(label) if is_plain else repr(label)
+    return name_text(label) if is_plain and fold(label) not in MISSING else repr(label)
 
 
 def label_of(text: str) -> Label:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,7 +21,16 @@ from rulewood.tables.options import Expected, Reading, option
 from rulewood.tables.schema import LAST_COLUMN, Column, Label, Schema
 from rulewood.tables.spelling import Speller
 from rulewood.tables.table import Cells
-from rulewood.tables.words import MISSING_NUMBER, Finder, fold, in_order, listed, shown, tidy
+from rulewood.tables.words import (
+    MISSING_NUMBER,
+    Finder,
+    fold,
+    in_order,
+    listed,
+    meaning,
+    shown,
+    tidy,
+)
 
 # The most pairs of levels that are searched for a misspelling.
 COMPARED_LEVELS = 10_000
@@ -105,18 +115,24 @@ class Source:
             note(f"{self.name}: levels not seen in training count as missing: {listed(unseen)}")
         return values
 
+    @property
+    def target_name(self) -> str:
+        """Rules that name no target have the table's last column."""
+        name = self._schema.target.name
+        return self.frame.names[-1] if name == LAST_COLUMN and self.frame.names else name
+
     def truth(self, weights: Any = None) -> Truth:
         """The target and the weight of every row."""
         column, speller = self._schema.target, self._speller
         position = self.frame.finder.find(column.name) if self._by_name else self._target
         if column.name == LAST_COLUMN and self.frame.names:
-            position = len(self.frame.names) - 1
+            column, position = replace(column, name=self.target_name), len(self.frame.names) - 1
             if position in map(self.frame.finder.find, self._schema.inputs):
                 raise RulewoodError(
                     f"{self.name}: the rules test its last column, and name no target; "
                     "begin them with a line such as 'target: outcome'"
                 )
-            note(f"{self.name}: the rules name no target, so it is {self.frame.names[-1]!r}")
+            note(f"{self.name}: the rules name no target, so it is {column.name!r}")
         if position is None:
             raise RulewoodError(f"{self.name}: the target column {column.name!r} is absent")
         raw = targets.flat(self.frame.column(position), column.name, speller)
@@ -201,12 +217,38 @@ class Source:
         if not any(isinstance(level, str) for level in named):
             new = {it: count for it, count in new.items() if fold(str(it)) not in MISSING_NUMBER}
         absent = [it for at, it in enumerate(named) if at not in seen and isinstance(it, str)]
+        self._check_words(column, coded, [it for it in absent if isinstance(meaning(it), str)])
         for level in absent if len(absent) * len(new) <= COMPARED_LEVELS else ():
             if close := closest(level, map(str, new)):
                 where = self._speller.where(column.name)
                 note(f"{where}: no row has {level!r}, which the rules name; some have {close!r}")
         pairs = zip(coded.labels, found, strict=True)
         return [len(named) if label in new else at for label, at in pairs]
+
+    def _check_words(self, column: Column, coded: Coded, words: list[str]) -> None:
+        """Refuse words that no row has and that were hardly meant as levels."""
+        held = self._meanings(coded) if words else set()
+        start = f"{self._speller.where(column.name)}: the rules take"
+        end = f"if it is a level, declare them all: column {column.name}: category {{a, b}}"
+        if held and not any(isinstance(it, str) for it in held):
+            kind = "true and false" if all(isinstance(it, bool) for it in held) else "numbers"
+            raise RulewoodError(
+                f"{start} {words[0]!r} for a level, but the column holds only {kind}; write such "
+                f"as 'x is true', 'x between 18 and 25' or, of two columns, 'x - y = 0'; {end}"
+            )
+        for word in words if held else ():
+            if (at := self.frame.finder.find(word)) is not None and fold(word) != fold(column.name):
+                other = targets.flat(self.frame.column(at), word, self._speller)
+                if held & self._meanings(other.coded() if isinstance(other, Numbers) else other):
+                    raise RulewoodError(
+                        f"{start} {word!r} for a level, but it is a column with like values, "
+                        f"and only columns of numbers can be compared; {end}"
+                    )
+
+    def _meanings(self, coded: Coded) -> set[object]:
+        pairs = zip(coded.labels, coded.counts().tolist(), strict=True)
+        found = {meaning(it) for it, count in pairs if count and not self._speller.is_missing(it)}
+        return found - MISSING_NUMBER
 
     def _check_per_cent(self, column: Column, unit: str, values: Floats) -> None:
         """Refuse what a spreadsheet and its text export spell a hundredfold apart: 0.07 and 7%."""

@@ -6,15 +6,31 @@ from typing import NamedTuple
 
 from rulewood.models.rule_files.syntax import Mistake, Script, items
 from rulewood.models.wording import NUMBER
+from rulewood.tables.words import MISSING, fold
 
 _AND = re.compile(r"(?i) and |(?<=\))and |&&| & ")
 _SIGN = re.compile(r" ?(<=|=<|>=|=>|!=|<>|==|<|>|=) ?")
+_OR = re.compile(r"(?i) or (?!equal to )")
 _MISSING = re.compile(r"(?i) is (not )?(?:missing|null)$")
+_GAP_OR_LEVEL = re.compile(r"(?i) is (not )?(empty|blank|none|na)$")
+_END = r"(?:[-+]?[0-9.][-+0-9.e]*|[-+]?inf)"
+_LIST_OR_RANGE = re.compile(rf"(?i)[(\[] ?({_END}) ?, ?({_END}) ?[()\[\]]*")
 _LISTED = re.compile(r"(?i) (?:is )?(not )?in ?[{(\[]")
 _RANGE = re.compile(r"(?i) (?:is )?(?:between|from) ")
+_GAPS = (MISSING | {"missing"}) - {""}
 _IS = re.compile(r"(?i) is (not )?")
 _SPELLINGS = {"=<": "<=", "=>": ">=", "==": "=", "<>": "!="}
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_NEGATED = {"<": ">=", "<=": ">", ">": "<=", ">=": "<"}
+_WORDED = {
+    sign: re.compile(rf"(?i)(?: is)?( not?)? (?:{words}) (?=[-+$]?\.?[0-9])")
+    for sign, words in {
+        ">": "over|above|after|(?:greater|more|higher|larger) than",
+        "<": "under|below|before|(?:less|fewer|lower|smaller) than",
+        ">=": "at least|(?:greater|more) than or equal to",
+        "<=": "at most|less than or equal to",
+    }.items()
+}
 
 
 class Clause(NamedTuple):
@@ -39,15 +55,33 @@ def conjuncts(text: str) -> list[str]:
     return parts
 
 
-def clause_of(text: str, script: Script) -> Clause:
-    text = text.strip()
-    # Brackets around one condition, or at either end of several, change nothing.
-    text = text.lstrip("( ")
-    while text.endswith(")") and text.count(")") > text.count("(") and len(text) < 10_000:
+def check_brackets(parts: list[str]) -> None:
+    """In SQL and Python `and` binds before `or`, so beside one an `or` needs its own brackets."""
+    for part in parts if len(parts) > 1 else ():
+        before, *after = _OR.split(part)
+        if after and not _depth(before) > 0 > _depth(after[0]):
+            raise Mistake(
+                "beside 'and', 'or missing' needs brackets around its one condition: "
+                "a > 1 and (b > 1 or missing); for any other meaning, write two rules"
+            )
+
+
+def _depth(text: str) -> int:
+    return text.count("(") - text.count(")")
+
+
+def _bare(text: str) -> str:
+    """Brackets around one condition, or at either end of several, change nothing."""
+    text = text.strip().lstrip("( ")
+    while text.endswith(")") and _depth(text) < 0 and len(text) < 10_000:
         text = text[:-1].rstrip()
-    *others, last = re.split(r"(?i) or ", text)
+    return text
+
+
+def clause_of(text: str, script: Script) -> Clause:
+    *others, last = map(_bare, _OR.split(text))
     if not others:
-        return _plain_clause(text, script)
+        return _plain_clause(last, script)
     clause = _plain_clause(others[0], script)
     gaps = "missing", "is missing", f"{clause.subject} is missing".lower()
     if len(others) > 1 or last.lower() not in gaps:
@@ -62,16 +96,12 @@ def _plain_clause(text: str, script: Script) -> Clause:
     if found := _MISSING.search(text):
         return Clause(text[: found.start()], outside=bool(found[1]), missing=not found[1])
     if found := _LISTED.search(text):
-        if text[-1] not in "})]":
-            raise Mistake(f"the list in {script.shown(text)} is never closed")
-        values = tuple(items(text[found.end() : -1]))
-        return Clause(text[: found.start()], values=values, outside=bool(found[1]))
+        values = _listed(text[found.end() - 1 :], script)
+        return _among(text[: found.start()], values, bool(found[1]))
     parts = _SIGN.split(text, maxsplit=3)
     match [_SPELLINGS.get(part, part) for part in parts]:
         case [subject, "=" | "!=" as sign, value]:
-            if value.lower() == "missing":
-                return Clause(subject, outside=sign == "!=", missing=sign == "=")
-            return Clause(subject, values=(value,), outside=sign == "!=")
+            return _among(subject, [value], sign == "!=")
         case [value, sign, subject] if is_number(value) and not is_number(subject):
             return Clause(subject, ((_MIRRORED[sign], value),))
         case [subject, sign, value]:
@@ -82,11 +112,42 @@ def _plain_clause(text: str, script: Script) -> Clause:
         ends = re.split(r"(?i) and | to ", text[ranges[-1].end() :])
         if len(ends) == 2:
             return Clause(text[: ranges[-1].start()], ((">=", ends[0]), ("<=", ends[1])))
-    if len(parts) == 1 and (found := _IS.search(text)):
-        return Clause(text[: found.start()], values=(text[found.end() :],), outside=bool(found[1]))
+    if len(parts) == 1 and (clause := _worded_clause(text)):
+        return clause
     raise Mistake(
         f"{script.shown(text)} is not a condition, such as 'age < 30' or 'housing in {{own, rent}}'"
     )
+
+
+def _worded_clause(text: str) -> Clause | None:
+    for sign, words in _WORDED.items():
+        if found := words.search(text):
+            bound = _NEGATED[sign] if found[1] else sign, text[found.end() :]
+            return Clause(text[: found.start()], (bound,))
+    if found := _GAP_OR_LEVEL.search(text):
+        raise Mistake(
+            f"{found[2]!r} could be a gap or a level: write 'is {found[1] or ''}missing', "
+            f"or '{'!=' if found[1] else '='} {found[2]}'"
+        )
+    found = _IS.search(text)
+    return _among(text[: found.start()], [text[found.end() :]], bool(found[1])) if found else None
+
+
+def _listed(text: str, script: Script) -> list[str]:
+    if found := _LIST_OR_RANGE.fullmatch(text):
+        raise Mistake(
+            f"two values in brackets could be a range: write 'in {{{found[1]}, {found[2]}}}' "
+            f"for those two, or such as '{found[1]} <= x <= {found[2]}'"
+        )
+    if text[0] + text[-1] not in ("{}", "()", "[]"):
+        raise Mistake(f"the list {script.shown(text)} is never closed by a bracket of its kind")
+    return items(text[1:-1])
+
+
+def _among(subject: str, values: list[str], outside: bool) -> Clause:
+    """Without quotes, a word that marks a gap in a table does so here."""
+    named = tuple(it for it in values if fold(it) not in _GAPS)
+    return Clause(subject, (), named, outside, len(named) < len(values) and not outside)
 
 
 def is_number(text: str) -> bool:

@@ -117,7 +117,7 @@ class Columns:
         if isinstance(whole, Interval) and whole.column.levels:
             return [self._levels_of(whole.column, clause)]
         if clause.bounds:
-            spans = [_span([(sign, self._value(it, whole)) for sign, it in clause.bounds])]
+            spans = [_span([(sign, self._bound(it, whole)) for sign, it in clause.bounds])]
         else:
             points = sorted({self._value(value, whole) for value in clause.values})
             below = [math.nextafter(point, -math.inf) for point in points]
@@ -136,13 +136,17 @@ class Columns:
             raise Mistake(f"a sum takes up to {MAX_TERMS} columns of numbers, and none times 0")
         return Linear(tuple(terms))
 
+    def _bound(self, text: str, whole: Interval | Linear) -> float:
+        return math.inf if text == "inf" else self._value(text, whole)
+
     def _value(self, text: str, whole: Interval | Linear) -> float:
         if isinstance(whole, Linear) or whole.column.kind != "date":
             if isinstance(whole, Interval) and not re.search("[0-9]", self.script.plain(text)):
                 name = whole.column.name
                 raise Mistake(
                     f"{self.script.shown(text)} is not a number; if {name!r} has levels in an "
-                    f"order, declare them: column {name}: ordered {{low, high}}"
+                    f"order, declare them: column {name}: ordered {{low, high}}; "
+                    "to compare two columns, write a - b > 0"
                 )
             return number_of(text, self.script)
         text = self.script.name(text)

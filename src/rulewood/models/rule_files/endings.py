@@ -12,11 +12,12 @@ from rulewood.models.rule_files.syntax import Mistake, Script
 from rulewood.models.rule_text import seal
 from rulewood.models.rules import Rule, RuleSet
 from rulewood.models.wording import NUMBER
-from rulewood.tables.schema import Column
+from rulewood.tables.schema import Column, Label
 from rulewood.tables.words import Finder
 
 _COUNTS = re.compile(r"(?i)\((?:no|[0-9][-+0-9.,e]*) rows?\b[^()]*\)$")
 _CHANCE = re.compile(r"(?i)[,(] ?p ?= ?[<>]?([^ %(),]*) ?(%?)\)?$")
+_REMARK = re.compile(r"[()\[\]]|: | --|/\*|[^0-9]\.$| [0-9.]+ ?%$")
 # A printed probability lies this near to the one that its counts give.
 ROUNDING = 0.00501
 # Smoothed toward other totals, after rules were deleted, it lies this near.
@@ -39,6 +40,16 @@ def ending_of(text: str, script: Script) -> Ending:
         text = text[: found.start()].rstrip()
         chance = float(Decimal(found[1]) / 100 if found[2] and float(found[1]) else found[1])
     return Ending(text, chance, counts)
+
+
+def undeclared_class(ending: Ending, script: Script) -> Label:
+    """No list of classes would show that a remark was taken for part of its name."""
+    if _REMARK.search(ending.said):
+        raise Mistake(
+            f"cannot read the class {script.shown(ending.said)}: write a probability as "
+            "', p = 80%' and a comment after #, or put the whole name in quotes"
+        )
+    return script.label(ending.said)
 
 
 class Outcomes:
@@ -91,12 +102,12 @@ def _moments(text: str, constant: float) -> tuple[float, ...]:
 def reconciled(model: RuleSet, sealed: str | None) -> tuple[RuleSet, bool, list[int]]:
     """Keep of the counts and probabilities what still holds.
 
-    Counts hold if the seal does. A stated p holds unless it is that of the class which the counts
-    call for, and the rule now says another. Returns the model, whether counts were dropped, and
-    the positions of the rules whose p was.
+    Counts hold if the seal does. A stated p always holds, and the counts refine one that they round
+    to. Returns the model, whether counts were dropped, and the positions of the rules whose p
+    seems left over from another class.
     """
     is_stale = any(rule.stats for rule in model.rules) and seal(model) != sealed
-    rules, disowned = list(model.rules), []
+    rules, leftovers = list(model.rules), []
     if model.classes:
         counted = replace(model, rules=tuple(replace(rule, chance=None) for rule in rules))
         usual = model.tuning.decide(counted.shares).tolist()
@@ -106,12 +117,11 @@ def reconciled(model: RuleSet, sealed: str | None) -> tuple[RuleSet, bool, list[
             if abs(rule.chance - counted.outputs[at, rule.decision]) <= ROUNDING and not is_stale:
                 rules[at] = counted.rules[at]
             elif usual[at] != rule.decision and _is_nearer(rule, counted.shares[at], usual[at]):
-                rules[at] = counted.rules[at]
-                disowned.append(at)
+                leftovers.append(at)
     if is_stale:
         rules = [replace(rule, stats=()) for rule in rules]
     totals = () if is_stale else model.totals
-    return replace(model, rules=tuple(rules), totals=totals), is_stale, disowned
+    return replace(model, rules=tuple(rules), totals=totals), is_stale, leftovers
 
 
 def _is_nearer(rule: Rule, shares: Floats, other: int) -> bool:

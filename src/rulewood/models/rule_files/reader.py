@@ -13,9 +13,23 @@ import msgspec
 from rulewood.errors import RulewoodError
 from rulewood.models.conditions import Condition, Levels
 from rulewood.models.formulas import Feature
-from rulewood.models.rule_files.clauses import Clause, clause_of, conjuncts, is_number, number_of
+from rulewood.models.regions import Space
+from rulewood.models.rule_files.clauses import (
+    Clause,
+    check_brackets,
+    clause_of,
+    conjuncts,
+    is_number,
+    number_of,
+)
 from rulewood.models.rule_files.columns import Columns, declared_column, distinct
-from rulewood.models.rule_files.endings import Ending, Outcomes, ending_of, reconciled
+from rulewood.models.rule_files.endings import (
+    Ending,
+    Outcomes,
+    ending_of,
+    reconciled,
+    undeclared_class,
+)
 from rulewood.models.rule_files.syntax import BEGINS_RULE, Mistake, Script, items
 from rulewood.models.rule_text import BY_HAND, COMBININGS, checksum
 from rulewood.models.rules import Rule, RuleSet
@@ -130,7 +144,9 @@ class _Reader:
             raise Mistake("the default rule takes no conditions")
         clauses = []
         if has_test and tests[0].lower() not in ("always", "true"):
-            clauses = [self.clause(part) for part in conjuncts(tests[0])]
+            parts = conjuncts(tests[0])
+            clauses = [self.clause(part) for part in parts]
+            check_brackets(parts)
         ending = ending_of(said, self.script)
         if found := re.fullmatch(r"(?i)([^(=]+?)(?: ?==? ?| is )(.+)", ending.said):
             self._name_target(self.script.name(found[1]))
@@ -201,7 +217,7 @@ class _Reader:
         name, said = self.name or LAST_COLUMN, [rule.ending.said for rule in self.written]
         if not self.target and all(map(is_number, said)) and any(float(it) % 1 for it in said):
             return Column(name, "number")
-        classes = distinct([self.script.label(rule.ending.said) for rule in self._each()])
+        classes = distinct([undeclared_class(rule.ending, self.script) for rule in self._each()])
         if len(classes) > MAX_CLASSES:
             raise Mistake(f"the rules name more than {MAX_CLASSES:,} classes")
         return Column(name, "category", tuple(in_order(classes)))
@@ -235,18 +251,26 @@ class _Reader:
                 yield line, replace(rule, conditions=chosen)
 
     def _reconciled(self, model: RuleSet, lines: tuple[int, ...]) -> RuleSet:
-        model, is_stale, disowned = reconciled(model, self.settings.seal)
+        model, is_stale, leftovers = reconciled(model, self.settings.seal)
         if is_stale:
             note(
                 f"{self.path}: the rules or their declarations were edited, so their counts are "
                 "dropped, and each p is taken as written; score the rules on data to check them"
             )
-        if disowned:
-            places = listed([f"line {lines[at]}" for at in disowned])
-            note(f"{self.path}: p is ignored where it belongs to the rule's old class: {places}")
-        if (is_stale or disowned) and self.method != BY_HAND:
+        if leftovers:
+            places = listed([f"line {lines[at]}" for at in leftovers])
+            note(f"{self.path}: p is taken as written, though it is the old class's: {places}")
+        if not model.rows.any():
+            self._note_contradictions(model, lines)
+        if (is_stale or leftovers) and self.method != BY_HAND:
             return replace(model, method=self.method.removesuffix(EDITED) + EDITED)
         return model
+
+    def _note_contradictions(self, model: RuleSet, lines: tuple[int, ...]) -> None:
+        space, pairs = Space(model.schema), zip(lines, model.rules, strict=True)
+        possible = {line for line, rule in pairs if space.narrowed({}, rule.conditions) is not None}
+        if others := [f"line {line}" for line in sorted({*lines} - possible)]:
+            note(f"{self.path}: no row can meet all of a rule's conditions: {listed(others)}")
 
 
 def _refuse_other_texts(line: str) -> None:

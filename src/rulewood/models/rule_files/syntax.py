@@ -18,13 +18,16 @@ _OPENING = "'\"\u2018\u2019\u201a\u201c\u201d\u201e"
 _QUOTED_OR_COMMENT = re.compile(
     r"""(?<![^\s,{(\[=<>*-])(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|"""
     r"[\u2018\u2019\u201a].*?[\u2018\u2019](?!\w)|[\u201c\u201d\u201e].*?[\u201c\u201d]|"
-    rf"[{_OPENING}].*)|(?<!\S)#.*|^\s*//.*"
+    rf"[{_OPENING}].*)|(?<!\S)(?:#|//).*"
 )
+# After other words, such as #1 could be part of a name.
+_NUMBER_SIGN = re.compile(r"#(\w+| [0-9]+\s*$)")
 _SIGNS = str.maketrans({"\u2264": "<=", "\u2265": ">=", "\u2260": "!=", "\u2212": "-"})
 _SYNTAX = re.compile(
-    r"[,{}<>=\0]|(^| )(and|or|then|is|not|between)( |$)| (else|otherwise) ", re.IGNORECASE
+    r"[,;{}<>=\0]|(^| )(and|or|then|is|not|between)( |$)| (else|otherwise) ", re.IGNORECASE
 )
 _CONTINUES = re.compile(r"(and|or|then)\b", re.IGNORECASE)
+_CONTINUES_FORMULA = re.compile(r"[-+] [0-9]\S* \* |\((no|[0-9]\S*) rows?\b")
 _UNFINISHED = re.compile(r"(,|\b(and|then))$", re.IGNORECASE)
 BEGINS_RULE = re.compile(
     r"(?:(?:rule ?)?(?P<number>[0-9]+)[.):]? ?|[-*\u2022] )?"
@@ -55,6 +58,7 @@ class Script:
             if not line.startswith("settings:"):  # JSON has quotes of its own
                 line = _QUOTED_OR_COMMENT.sub(self._marked, line)
                 line = " ".join((line if line.isascii() else line.translate(_SIGNS)).split())
+                line = line.rstrip("; ")
             if not line:
                 continue
             if parts and not _continues(parts[-1], line):
@@ -68,6 +72,11 @@ class Script:
     def _marked(self, found: re.Match[str]) -> str:
         text = found[0]
         if text[0] not in _OPENING:
+            if (sign := _NUMBER_SIGN.match(text)) and found.string[: found.start()].strip():
+                raise Mistake(
+                    f"{sign[0]!r} could be a comment or part of a name: put the name in quotes, "
+                    "or begin the comment with # and a space and a word"
+                )
             return ""
         if text not in self._marks:
             self._marks[text] = len(self._quoted)
@@ -105,7 +114,7 @@ def items(text: str) -> list[str]:
 
 
 def _continues(before: str, line: str) -> bool:
-    if _CONTINUES.match(line) or before.endswith(","):
+    if _CONTINUES.match(line) or _CONTINUES_FORMULA.match(line) or before.endswith(","):
         return not (BEGINS_RULE.match(line) and re.search(r"(?i) then ", line))
     opening = BEGINS_RULE.fullmatch(before)
     return bool(opening or _UNFINISHED.search(before[-6:])) and not BEGINS_RULE.match(line)
