@@ -11,7 +11,7 @@ import polars as pl
 from peers import c50, fastest
 from scipy import stats
 from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
-from workloads import DATA, split
+from workloads import DATA, bank_marketing, split
 
 import rulewood as rw
 from rulewood.layout import columns_text
@@ -26,6 +26,12 @@ def show(*lines):
 
 def geometric(values):
     return float(np.exp(np.log(values).mean()))
+
+
+def lead(own, theirs):
+    """The mean difference, and its paired 95% interval."""
+    low, high = stats.ttest_rel(own, theirs).confidence_interval()
+    return f"{(low + high) / 2:+.2f}, {low:+.2f} to {high:+.2f}"
 
 
 def folded(frame, folds, **settings):
@@ -66,21 +72,14 @@ def classes(method="tree"):
         scores = [
             f"{part[:, at].mean():.2f}% at {geometric(part[:, at + 1]):.1f}" for at in (0, 2, 4)
         ]
-        low, high = stats.ttest_rel(part[:, 0], part[:, 2]).confidence_interval()
-        lines.append(
-            [
-                f"{title} ({len(part)})",
-                *scores,
-                f"{(low + high) / 2:+.2f}, {low:+.2f} to {high:+.2f}",
-            ]
-        )
+        lines.append([f"{title} ({len(part)})", *scores, lead(part[:, 0], part[:, 2])])
     show(*lines)
     print(f"Levels listed in a test of four or more: {np.mean(listed):.2f} (mean over sets)\n")
 
 
 def ranking():
     telco = rw.read(DATA / "messy/telco-churn.csv")
-    bank = rw.read(DATA / "large/bank-marketing.csv.gz").drop("duration")
+    bank = bank_marketing()
     no, yes = bank.filter(y="no"), bank.filter(y="yes")
     kept = np.random.default_rng(0).choice(len(yes), round(len(no) * 2 / 98), replace=False)
     jobs = {
@@ -90,7 +89,11 @@ def ranking():
         "bank-marketing, no setting": (bank, {}),
         "bank-marketing at 2%, no setting": (pl.concat([no, yes[kept]]), {}),
     }
-    lines = [["Ten 70/30 splits", "AUC", "Lift", "Leaves"]]
+    ranked(jobs)
+
+
+def ranked(jobs):
+    lines = [["Ten 70/30 splits", "AUC", "Lift", "Size"]]
     for title, (frame, settings) in jobs.items():
         found, y = [], frame[:, -1].to_numpy()
         for seed in range(10):

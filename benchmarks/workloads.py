@@ -39,6 +39,11 @@ def flights():
     return frame.select(*FLIGHT_COLUMNS, late.alias("arrival"))
 
 
+def bank_marketing():
+    """Without the call's duration, which is not known beforehand."""
+    return rw.read(DATA / "large/bank-marketing.csv.gz").drop("duration")
+
+
 LARGE = {
     "letter": lambda: rw.read(DATA / "uci/letter.arff"),
     "adult": lambda: rw.read(DATA / "large/adult.csv.gz"),

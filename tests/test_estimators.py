@@ -15,11 +15,14 @@ import rulewood as rw
 ESTIMATORS = [
     getattr(rw, name)() for name in rw.__all__ if name.endswith(("Classifier", "Regressor"))
 ]
+GRIDS = {"max_depth": [0, 3], "max_rules": [1, 5], "ignore": [["x0", "x1", "x2", "x4", "x5"], []]}
 
 
 def exceptions(estimator):
-    if estimator.pruning in ("cost_complexity", "proper_score") and estimator.ccp_alpha is None:
-        return {"check_sample_weight_equivalence_on_dense_data": "folds are drawn from the rows"}
+    pruning = getattr(estimator, "pruning", None)
+    has_folds = pruning in ("cost_complexity", "proper_score") and estimator.ccp_alpha is None
+    if has_folds or estimator.name == "ripper":
+        return {"check_sample_weight_equivalence_on_dense_data": "rows are drawn at random"}
     return {}
 
 
@@ -37,13 +40,13 @@ def test_a_grid_search_on_a_raw_frame(estimator):
     frame = frame.to_pandas().astype({"x4": object})
     X, y = frame.drop(columns="y"), frame["y"]
     pipeline = Pipeline([("same", FunctionTransformer()), ("model", estimator)])
-    search = GridSearchCV(pipeline, {"model__max_depth": [0, 3]}, cv=3, error_score="raise").fit(
-        X, y
-    )
-    assert len(set(search.cv_results_["mean_test_score"])) == 2 or estimator.name == "model-tree"
+    name, values = next(it for it in GRIDS.items() if hasattr(estimator, it[0]))
+    search = GridSearchCV(pipeline, {f"model__{name}": values}, cv=3, error_score="raise").fit(X, y)
+    scores = set(search.cv_results_["mean_test_score"])
+    assert len(scores) == 2 or estimator.name in ("model-tree", "hyperpipes")
     assert search.best_score_ > 0.2
     assert list(search.best_estimator_[-1].feature_names_in_) == list(X)
-    same = rw.learn(frame, method=estimator.name, max_depth=search.best_params_["model__max_depth"])
+    same = rw.learn(frame, method=estimator.name, **{name: search.best_params_[f"model__{name}"]})
     assert search.predict(X.iloc[:, ::-1]).tolist() == same.predict(X).tolist()
 
 

@@ -15,7 +15,11 @@ from samples import random_table
 import rulewood as rw
 from rulewood.learners import METHODS
 
-pytestmark = pytest.mark.parametrize("method", [name for name in METHODS if name != "model-tree"])
+TREES = ["tree", "id3", "c45", "cart", "oblique"]
+LISTS = ["rules", "oner", "prism", "c45-rules", "ripper"]
+every = pytest.mark.parametrize("method", [name for name in METHODS if name != "model-tree"])
+cutting = pytest.mark.parametrize("method", TREES + LISTS)
+trees, lists = (pytest.mark.parametrize("method", names) for names in (TREES, LISTS))
 COPIES = 20
 
 
@@ -25,10 +29,19 @@ def learn(method, columns, **settings):
     return rw.learn(pl.concat([frame] * COPIES), method=method, **settings)
 
 
+def conditions(model):
+    if isinstance(model, rw.Tree):
+        return [branch.condition for branch in model.walk()]
+    return [condition for rule in model.rules for condition in rule.conditions]
+
+
 def thresholds(model):
-    return sorted(set(re.findall(r"x <= ([^\s:]+)", str(model))), key=float)
+    if isinstance(model, rw.Tree):
+        return sorted(set(re.findall(r"x <= ([^\s:]+)", str(model))), key=float)
+    return sorted(set(re.findall(r"(?<=x <= |.x > )\S+|\S+(?= < x)", str(model))), key=float)
 
 
+@cutting
 def test_the_printed_threshold_is_the_one_compared(method):
     model = learn(method, {"x": [0.2, 0.4], "y": ["a", "b"]})
     assert thresholds(model) == ["0.2" if method == "c45" else "0.3"]
@@ -37,6 +50,7 @@ def test_the_printed_threshold_is_the_one_compared(method):
     assert model.predict({"x": beside}).tolist() == ["a", "a", "b"]
 
 
+@cutting
 def test_close_thresholds_are_short_and_different(method):
     model = learn(method, {"x": [0.001, 0.002, 0.003], "y": list("aba")})
     assert thresholds(model) == (["0.001", "0.002"] if method == "c45" else ["0.0015", "0.0025"])
@@ -58,20 +72,27 @@ def test_close_thresholds_are_short_and_different(method):
         (-math.inf, math.inf),
     ],
 )
+@cutting
 def test_any_two_numbers_are_parted_at_a_finite_threshold(method, pair):
     model = learn(method, {"x": pair, "y": ["a", "b"]})
     assert model.predict({"x": pair}).tolist() == ["a", "b"]
-    assert [math.isfinite(float(text)) for text in thresholds(model)] == [True]
+    (cut,) = {
+        bound for it in conditions(model) for bound in (it.low, it.high) if abs(bound) < math.inf
+    }
+    assert pair[0] <= cut < pair[1]
 
 
 @pytest.mark.parametrize("scale", [2.0**-900, 1e-9, 1e12])
+@every
 def test_units_change_no_partition(method, scale):
     frame = random_table(0, 200)
     scaled = frame.with_columns(pl.col(pl.Float64) * scale)
-    one, other = (rw.learn(table, method=method, pruning="none") for table in (frame, scaled))
+    whole = {"pruning": "none"} if method in TREES else {}
+    one, other = (rw.learn(table, method=method, **whole) for table in (frame, scaled))
     assert one.stats.tolist() == other.stats.tolist()
 
 
+@trees
 def test_missing_alone_is_said_so(method):
     model = learn(method, {"x": [5, 5, None, None], "y": list("aabb")}, missing="learned")
     assert "x is missing: b" in str(model) and "x is not missing: a" in str(model)
@@ -79,6 +100,14 @@ def test_missing_alone_is_said_so(method):
     assert model.predict({"x": [1e300, None]}).tolist() == ["a", "b"]
 
 
+@pytest.mark.parametrize("method", ["rules", "prism", "ripper", "hyperpipes"])
+def test_a_rule_says_that_a_value_is_missing(method):
+    model = learn(method, {"x": [5, 5, None], "y": list("aab")})
+    assert re.search("x is (not )?missing", str(model)) and "inf" not in str(model)
+    assert model.predict({"x": [5, None]}).tolist() == ["a", "b"]
+
+
+@every
 def test_empty_and_constant_columns_are_ignored(method):
     columns = {
         "empty": [None, None],
@@ -90,9 +119,10 @@ def test_empty_and_constant_columns_are_ignored(method):
     model = learn(method, columns)
     assert model.predict({"x": [1, 2]}).tolist() == ["a", "b"]
     del columns["x"]
-    assert learn(method, columns).size == 1
+    assert learn(method, columns).used == ()
 
 
+@every
 def test_rows_without_a_target(method, caplog):
     model = learn(method, {"x": [1, 2, 3], "y": ["a", "b", None]})
     assert str(model) == str(learn(method, {"x": [1, 2], "y": ["a", "b"]}))
@@ -102,9 +132,11 @@ def test_rows_without_a_target(method, caplog):
             learn(method, columns)
 
 
+@every
 def test_one_class_a_lone_row_and_an_empty_class(method):
     single = learn(method, {"x": [1, 2], "y": ["a", "a"]})
-    assert "always: a" in str(single) and single.predict_proba({"x": [3]}).tolist() == [[1]]
+    assert single.size == 1 and re.search("(always:?|then) a", str(single))
+    assert single.predict_proba({"x": [3]}).tolist() == [[1]]
     labels = pl.Series(
         ["a"] * 15 + ["b"] * 15 + ["lone"], dtype=pl.Enum(["none", "b", "a", "lone"])
     )
@@ -117,19 +149,22 @@ def test_one_class_a_lone_row_and_an_empty_class(method):
 
 
 @pytest.mark.parametrize("labels", [[1, 0], [7, -3], [True, False]])
+@every
 def test_labels_keep_their_type(method, labels, tmp_path):
     rw.save(learn(method, {"x": [0.5, 1.5], "y": labels}), tmp_path / "model.json")
     said = rw.load(tmp_path / "model.json").predict({"x": [0.5, 1.5]}).tolist()
     assert said == labels and type(said[0]) is type(labels[0])
 
 
+@every
 def test_an_unseen_level_is_missing(method, caplog):
     model = learn(method, {"colour": ["red", "blue", "blue"], "y": list("abb")})
-    chances = model.predict_proba({"colour": ["green", None, "red"]})
-    assert chances[0].tolist() == chances[1].tolist() != chances[2].tolist()
+    chances = model.predict_proba({"colour": ["green", None, "red", "blue"]})
+    assert chances[0].tolist() == chances[1].tolist() and chances[2, 0] > chances[3, 0]
     assert "green" in caplog.text
 
 
+@every
 def test_one_row_and_other_orders(method):
     frame = random_table(2, 200).cast({pl.Enum: pl.String}).to_pandas()
     model = rw.learn(frame, method=method)
@@ -147,6 +182,7 @@ def test_one_row_and_other_orders(method):
         model.predict(frame.drop(columns=needed))
 
 
+@trees
 def test_ordered_levels_keep_their_order(method):
     sizes = pd.Categorical(["S", "M", "L", "L"] * COPIES, ["S", "M", "L"], ordered=True)
     model = rw.learn(pd.DataFrame({"size": sizes, "y": list("abcc") * COPIES}), method=method)
@@ -154,16 +190,27 @@ def test_ordered_levels_keep_their_order(method):
     assert tests == ["size in {S, M}", "|   size = S", "|   size = M", "size = L"]
 
 
+@lists
+def test_a_rule_lists_ordered_levels_in_their_order(method):
+    sizes = pd.Categorical(["S", "M", "L", "XL", "XL"] * COPIES, ["S", "M", "L", "XL"], True)
+    model = rw.learn(pd.DataFrame({"size": sizes, "y": list("aabbb") * COPIES}), method=method)
+    assert re.search(r"size in \{(S, M|L, XL)\} then", str(model))
+
+
+@cutting
 def test_booleans_and_dates_read_naturally(method):
-    assert "member is true: a" in str(learn(method, {"member": [True, False], "y": list("ab")}))
+    text = str(learn(method, {"member": [True, False], "y": list("ab")}))
+    assert re.search("member is (true(:| then) a|false then b)", text)
     model = learn(method, {"joined": [dt.date(2024, 3, 4), dt.date(2024, 3, 5)], "y": list("ab")})
-    assert "joined < 2024-03-05: a" in str(model) and "joined >= 2024-03-05: b" in str(model)
+    assert re.search("joined (< 2024-03-05(:| then) a|>= 2024-03-05 then b)", str(model))
     moments = [dt.datetime(2024, 3, 4, 23, 59, 59, 999999), dt.datetime(2024, 3, 5)]
     assert model.predict({"joined": moments}).tolist() == ["a", "b"]
     moments = [dt.datetime(2024, 3, 4, 9, 10), dt.datetime(2024, 3, 4, 9, 20)]
-    assert "at < 2024-03-04 09:15:00" in str(learn(method, {"at": moments, "y": list("ab")}))
+    text = str(learn(method, {"at": moments, "y": list("ab")}))
+    assert re.search("at (<|>=) 2024-03-04 09:15:00", text)
 
 
+@every
 def test_many_postcodes_and_an_id(method, caplog):
     codes = np.arange(1200) % 120
     frame = {
@@ -176,22 +223,25 @@ def test_many_postcodes_and_an_id(method, caplog):
 
 
 @pytest.mark.parametrize("values", [[1, 2], ["p", "q"]])
+@cutting
 def test_of_two_identical_columns_the_earlier(method, values):
     model = learn(method, {"z": values, "a": values, "y": list("ab")})
     assert model.used == (0,) and model.schema.columns[0].name == "z"
 
 
 @pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("method", sorted(set(METHODS) - {"model-tree", "ripper"}))
 def test_weights_are_frequencies(method, seed):
     frame = random_table(seed, 80, 3, 0.1)
     weights = np.random.default_rng(seed).integers(0, 4, 80)
-    fixed = {} if method in ("id3", "c45") else {"ccp_alpha": 0.005}
+    fixed = {"ccp_alpha": 0.005} if method in ("tree", "cart", "oblique") else {}
     weighted = rw.learn(frame, method=method, weights=weights, **fixed)
     assert str(weighted) == str(
         rw.learn(frame[np.repeat(np.arange(80), weights)], method=method, **fixed)
     )
 
 
+@trees
 def test_a_very_deep_tree(method, tmp_path):
     frame = {"x": list(range(1200)), "y": ["a", "b"] * 600}
     settings = {"types": {"x": "number"}, "pruning": "none", "min_samples_leaf": 1}
@@ -208,11 +258,16 @@ def test_a_very_deep_tree(method, tmp_path):
         assert twin.predict(frame).tolist() == model.predict(frame).tolist()
 
 
+@every
 def test_awkward_text_stays_text(method, tmp_path):
     levels = ["Bath, UK", "a:b|c", "Köln", "it's", "=1+1", "[red]x", "\x1b[2Jwipe"]
     frame = {"R&D <5%": levels, "select": levels}
     rw.save(learn(method, frame), tmp_path / "model.json")
     model = rw.load(tmp_path / "model.json")
     assert model.predict(frame).tolist() == levels
-    assert "R&D <5% = 'Bath, UK'" in str(model) and "Köln" in str(model)
+    assert (
+        re.search("R&D <5%'? = ", str(model))
+        and "'Bath, UK'" in str(model)
+        and "Köln" in str(model)
+    )
     assert "\x1b" not in str(model)

@@ -95,6 +95,7 @@ def learn(
     keywords, held = given(columns, settings, reading), None
     with progress_shown():
         learner, table = set_up(data, keywords.pop("target", None), method, keywords)
+        storage.is_text(output or "", learner.learns_list())
         source = load(test, table.schema, Reading(**given(reading))) if test else None
         positive = positive_of(table.schema, None) if segments else None
         if segments and source is None:

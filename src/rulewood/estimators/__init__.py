@@ -9,6 +9,7 @@
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 from rulewood.estimators.base import Classifier, Regressor
 from rulewood.learners.rules.c45_rules import C45Rules
@@ -70,6 +71,11 @@ class RuleClassifier(Classifier, DefaultRules):
 @dataclass(kw_only=True, eq=False, repr=False)
 class OneRClassifier(Classifier, OneR):
     """1R. Its parameters are the settings of the method `oner`."""
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.poor_score = True  # One column cannot part three blobs.
+        return tags
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

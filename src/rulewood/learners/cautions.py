@@ -4,16 +4,19 @@ import math
 
 import numpy as np
 
+from rulewood.arrays import Floats, Ints
 from rulewood.learners.trees.losses import node_losses, protected
 from rulewood.models.base import Model
+from rulewood.models.conditions import columns_of
 from rulewood.models.nodes import LINEAR
+from rulewood.models.rules import RuleSet
 from rulewood.models.tree import Tree
 from rulewood.models.wording import label_text, percent_text, rounded_text
 from rulewood.notes import note
 from rulewood.tables.table import Table
 
 FEWEST_ROWS = 50  # on fewer, a column is perfect, and a target drifts, by chance
-# A column is suspect if its tests remove this much of the loss, and of all that the tree removes.
+# A column is suspect if its tests remove this much of the loss, and of all that the model removes.
 SUSPECT_SHARE = 0.75
 DOMINANT_SHARE = 0.85
 BLOCKS = 10
@@ -22,21 +25,26 @@ DRIFT_SHARE = 0.01  # of the target's variation
 
 
 def caution(model: Model, table: Table) -> None:
+    is_open_to_leaks = len(table) >= FEWEST_ROWS and len(table.values) > 1
     if isinstance(model, Tree):
-        _one_class(model)
+        _one_class(model, model.decisions[model.is_leaf])
         _unforced(model)
-        if len(table) >= FEWEST_ROWS and len(table.values) > 1 and not model.features:
-            _dominant_column(model)
+        if is_open_to_leaks and not model.features:
+            _dominant_column(model, *_saved_by_tests(model))
+    if isinstance(model, RuleSet):
+        _one_class(model, model.decisions)
+        if is_open_to_leaks and model.combining == "first":
+            _dominant_column(model, *_saved_by_rules(model))
     if len(table) >= FEWEST_ROWS and table.times is None:
         _drift(table)
 
 
-def _one_class(tree: Tree) -> None:
-    said = np.unique(tree.decisions[tree.is_leaf])
-    if len(said) == 1 and np.count_nonzero(tree.stats[0]) > 1 and tree.classes:
-        ranks = "its rates still rank the rows, and " if tree.size > 1 else ""
+def _one_class(model: Model, decisions: Ints) -> None:
+    said = np.unique(decisions)
+    if len(said) == 1 and model.classes and np.count_nonzero(model.baseline) > 1:
+        ranks = "its rates still rank the rows, and " if model.size > 1 else ""
         note(
-            f"the model always predicts {label_text(tree.classes[said[0]])}; {ranks}"
+            f"the model always predicts {label_text(model.classes[said[0]])}; {ranks}"
             "class_weight or costs can make a rarer class count for more"
         )
 
@@ -51,16 +59,34 @@ def _unforced(tree: Tree) -> None:
             )
 
 
-def _dominant_column(tree: Tree) -> None:
+def _saved_by_tests(tree: Tree) -> tuple[float, Floats, Ints]:
+    """The Brier loss without a model, what each test saves, and its column or else -1."""
     losses = node_losses(tree, tree.stats, "brier")
     saved = losses - np.bincount(tree.parents[1:], losses[1:], len(losses))
-    single = ~tree.is_leaf & (tree.nodes["test"] != LINEAR)
-    by_column = np.bincount(tree.nodes["column"][single], saved[single], 1)
+    columns = np.where(tree.nodes["test"] == LINEAR, -1, tree.nodes["column"])
+    return losses[0], saved[~tree.is_leaf], columns[~tree.is_leaf]
+
+
+def _saved_by_rules(model: RuleSet) -> tuple[float, Floats, Ints]:
+    def loss(stats: Floats) -> Floats:
+        rows = stats.sum(axis=1)
+        return np.asarray(rows - (stats**2).sum(axis=1) / np.where(rows > 0, rows, 1))
+
+    onward = loss(model.stats[::-1].cumsum(axis=0)[::-1])
+    tested = (
+        [it for own in rule.conditions for it in columns_of(own)] for rule in model.rules[:-1]
+    )
+    columns = [model.schema.positions[own[0].name] if len(own) == 1 else -1 for own in tested]
+    return onward[0], onward[:-1] - loss(model.stats[:-1]) - onward[1:], np.array(columns, np.int64)
+
+
+def _dominant_column(model: Model, loss: float, saved: Floats, columns: Ints) -> None:
+    by_column = np.bincount(columns[columns >= 0], saved[columns >= 0], 1)
     most = by_column.max()
-    if most > max(SUSPECT_SHARE * losses[0], DOMINANT_SHARE * saved[~tree.is_leaf].sum()):
+    if most > max(SUSPECT_SHARE * loss, DOMINANT_SHARE * saved.sum()):
         note(
-            f"{tree.schema.columns[by_column.argmax()].name!r} alone explains "
-            f"{most / losses[0]:.0%} of {tree.schema.target.name!r}: check that "
+            f"{model.schema.columns[by_column.argmax()].name!r} alone explains "
+            f"{most / loss:.0%} of {model.schema.target.name!r}: check that "
             "it is known before the outcome, and ignore it if not"
         )
 

@@ -38,6 +38,10 @@ class Method(ABC):
         """The task that these settings make sense for, if only one."""
         return None
 
+    def learns_list(self) -> bool:
+        """Whether the model will be a first-match list of rules."""
+        return False
+
     @abstractmethod
     def learn(self, table: Table) -> Model:
         """Learn from an encoded table."""

@@ -9,6 +9,7 @@ from rulewood.errors import RulewoodError
 from rulewood.models.base import Model, require_model
 from rulewood.notes import counted, note
 from rulewood.tables import Cells, Data, Label, Schema, Source, Table
+from rulewood.tables.words import listed
 
 
 class Labelled(NamedTuple):
@@ -21,8 +22,6 @@ class Labelled(NamedTuple):
     def table(self) -> Table:
         """The rows whose class the model knows. Columns that it does not use hold nothing."""
         rows = np.flatnonzero(self.target < (len(self.schema.classes) or np.inf))
-        if not len(rows):
-            raise RulewoodError("no row has a class that the model knows")
         values = np.zeros((len(self.schema.columns), len(rows)))
         for column in np.flatnonzero(self.cells.slots >= 0):
             values[column] = self.cells.values[self.cells.slots[column], rows]
@@ -32,8 +31,8 @@ class Labelled(NamedTuple):
 def labelled(model: Model, data: Data | Source, weights: Any = None, **options: Any) -> Labelled:
     """Rows without a target or without weight are left out. `options` are those of `read`."""
     require_model(model)
-    source, name = model.open(data, options), model.schema.target.name
-    truth, cells = source.truth(weights), source.cells(model.used)
+    source = model.open(data, options)
+    truth, cells, name = source.truth(weights), source.cells(model.used), source.target_name
     unlabelled = np.isnan(truth.target) & (truth.weights > 0)
     kept = ~unlabelled & (truth.weights > 0)
     if not kept.any():
@@ -42,6 +41,12 @@ def labelled(model: Model, data: Data | Source, weights: Any = None, **options: 
         note(
             f"{source.name}: left out {counted(unlabelled.sum(), 'row')} with no value of {name!r}"
         )
+    if model.classes and (foreign := kept & (truth.target >= len(model.classes))).any():
+        labels = [repr(truth.classes[int(code)]) for code in np.unique(truth.target[foreign])]
+        what = f"a value of {name!r} that is not among the model's classes: {listed(labels)}"
+        if foreign.sum() == kept.sum():
+            raise RulewoodError(f"{source.name}: every row has {what}")
+        note(f"{source.name}: found {counted(foreign.sum(), 'row')} with {what}")
     if not kept.all():
         cells = Cells(cells.values[:, kept], cells.slots)
     return Labelled(model.schema, cells, truth.target[kept], truth.weights[kept], truth.classes)

@@ -61,6 +61,7 @@ class _Bounds(NamedTuple):
     low: float
     high: float
     missing: bool
+    levels: int = 0  # for a column that has levels, a bit for each that passes
 
 
 _Node = tuple[float, int, int, int, int, int, int]
@@ -85,7 +86,7 @@ class _Wiring:
     """Builds from the last rule back. A copy of a node's record stands for the node."""
 
     def __init__(self, schema: Schema) -> None:
-        self.positions = schema.positions
+        self.positions, self.columns = schema.positions, schema.columns
         self.nodes = [_leaf(0)]
         self.sets = bytearray()
         self.sums: list[list[tuple[float, int]]] = []
@@ -107,7 +108,7 @@ class _Wiring:
         if len(numbers) > GUARDED_RUN:
             for column, bounds in own.items():
                 if bounds != theirs.get(column):
-                    node = self._between(bounds, node, later, THRESHOLD, column)
+                    node = self._within(bounds, node, later, column)
         return node, {at: _hull(own[at], theirs[at]) for at in own if at in theirs}
 
     def _condition(self, condition: Condition, passed: _Node, failed: _Node) -> _Node:
@@ -116,18 +117,21 @@ class _Wiring:
             self.sums.append([(by, self.positions[it.name]) for by, it in condition.terms])
             bounds, column = _Bounds(condition.low, condition.high, missing), self.sums[-1][0][1]
             return self._between(bounds, passed, failed, LINEAR, column, len(self.sums) - 1)
-        column = self.positions[condition.column.name]
-        if not isinstance(condition, Levels) or (len(condition.codes), condition.outside) == (1, 0):
-            return self._between(_bounds(condition), passed, failed, THRESHOLD, column)
-        word, bits = len(self.sets) // 8, sum(1 << code for code in set(condition.codes))
-        self.sets += bits.to_bytes(8 * words_for(len(condition.column.levels) or 1), "little")
-        ways = (failed, passed) if condition.outside else (passed, failed)
-        return 0.0, SUBSET, column, self._pair(*ways), 2, int(missing == condition.outside), word
+        return self._within(
+            _bounds(condition), passed, failed, self.positions[condition.column.name]
+        )
+
+    def _within(self, bounds: _Bounds, passed: _Node, failed: _Node, column: int) -> _Node:
+        if not bounds.levels or bounds.levels.bit_count() == bounds.high - bounds.low == 1:
+            return self._between(bounds, passed, failed, THRESHOLD, column)
+        word, words = len(self.sets) // 8, words_for(len(self.columns[column].levels))
+        self.sets += bounds.levels.to_bytes(8 * words, "little")
+        return 0.0, SUBSET, column, self._pair(passed, failed), 2, int(not bounds.missing), word
 
     def _between(
         self, bounds: _Bounds, passed: _Node, failed: _Node, test: int, column: int, word: int = 0
     ) -> _Node:
-        low, high, missing = bounds
+        low, high, missing, _ = bounds
         if high < math.inf or (low == -math.inf and not missing):
             passed = high, test, column, self._pair(passed, failed), 2, int(not missing), word
         if low > -math.inf:
@@ -144,12 +148,16 @@ def _bounds(condition: Interval | Levels | IsMissing) -> _Bounds:
     match condition:
         case Interval(_, low, high):
             return _Bounds(low, high, missing)
-        case Levels(_, codes, False) if codes:
-            return _Bounds(min(codes) - 1, max(codes), missing)
-        case Levels(_, _, True):
-            return _Bounds(-math.inf, math.inf, missing)
+        case Levels(column, codes, outside):
+            levels = (
+                sum(1 << code for code in set(codes)) ^ ((1 << len(column.levels)) - 1) * outside
+            )
+            if levels:
+                lowest = (levels & -levels).bit_length() - 1
+                return _Bounds(lowest - 1, levels.bit_length() - 1, missing, levels)
     return _Bounds(math.inf, -math.inf, missing)
 
 
 def _hull(one: _Bounds, other: _Bounds) -> _Bounds:
-    return _Bounds(min(one.low, other.low), max(one.high, other.high), one.missing or other.missing)
+    low, high = min(one.low, other.low), max(one.high, other.high)
+    return _Bounds(low, high, one.missing or other.missing, one.levels | other.levels)

@@ -27,7 +27,7 @@ Combining: TypeAlias = Literal["first", "vote", "most_tests"]
 
 # No rule is drawn further toward all rows' shares, so that a pure rule's own class leads.
 FURTHEST = 0.5
-# A class that a rule states against its counts leads the next by this much.
+# A class that wins a tie, or that a rule states against its counts, leads the next by this much.
 LEAD = 1e-4
 
 
@@ -150,9 +150,11 @@ class RuleSet(Model):
         if self.combining == "vote":
             return self._poll(cells)[0]
         if self.combining == "most_tests":
-            met = self._tests_met(cells) + (self.rows > 0)
+            met = self._tests_met(cells) + 1
             estimates = np.zeros((len(met), len(self.classes)))
             np.add.at(estimates.T, self.decisions, (met / met.sum(axis=1, keepdims=True)).T)
+            estimates *= 1 - LEAD
+            estimates[np.arange(len(met)), self.decisions[met.argmax(axis=1)]] += LEAD
             return estimates
         hits = self.hits(cells, n_jobs)
         if self.features:

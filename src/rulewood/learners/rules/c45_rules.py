@@ -47,6 +47,9 @@ class C45Rules(RuleLearner):
         "first", "Whether the first rule that holds decides, or all that hold vote."
     )
 
+    def learns_list(self) -> bool:
+        return self.combining == "first"
+
     def draft(self, ground: Ground) -> Draft:
         table, judges = replace(ground.table, weights=ground.weights), ground.everyone
         if self.estimate == "validation":
@@ -71,7 +74,7 @@ class C45Rules(RuleLearner):
         }
         rules = sorted(chosen, key=chosen.__getitem__)
         if self.combining == "vote":
-            return Draft([merged(body) for body, _ in rules], in_turn=False, combining="vote")
+            return Draft([merged(body) for body, _ in rules], in_turn=False)
         return Draft(_useful(ground, rules, judges))
 
     def _generalised(

@@ -12,6 +12,7 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from rulewood.arrays import Floats
+from rulewood.errors import RulewoodError
 from rulewood.learners.rules.bits import Bits
 from rulewood.learners.rules.finish import Draft
 from rulewood.learners.rules.ground import Body, Ground, merged
@@ -23,7 +24,7 @@ from rulewood.progress import stage
 from rulewood.settings import Span, setting
 
 # Prices, in bits of loss: of a rule, of a bit of its tests, and of such a bit while it grows.
-RULE_PRICE, BIT_PRICE, GROWING_PRICE = 3.9, 1.04, 0.78
+RULE_PRICE, BIT_PRICE, GROWING_PRICE = 3.9, 1.04, 0.65
 # They fall with this power of the classes' entropy: among many classes, chance fits few rows.
 ENTROPY_POWER = 0.8
 # Beyond so many rows they rise with this power of the rows, so that the list stays readable.
@@ -35,6 +36,7 @@ AMENDMENTS = 5  # to a rule at one time
 MISSES = 2  # exceptions for a class that do not pay, before the next class has its turn
 ROUNDS, LEAST_PROGRESS = 8, 0.005  # of the cost, in a round
 TIE = 1e-6
+MOST_CLASSES = 1_000  # At worst, time grows with their cube.
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -46,6 +48,11 @@ class DefaultRules(RuleLearner):
     max_rules: int | None = setting(None, "The most rules, the default rule included.", Span(1))
 
     def draft(self, ground: Ground) -> Draft:
+        if (count := np.count_nonzero(ground.totals)) > MOST_CLASSES:
+            raise RulewoodError(
+                f"the method 'rules' takes at most {MOST_CLASSES:,} classes, not {count:,}: "
+                "use 'ripper' or 'tree'"
+            )
         editor = _Editor(ground)
         with stage("improving the rules", ROUNDS) as progress:
             editor.cover()
@@ -59,7 +66,8 @@ class DefaultRules(RuleLearner):
             editor.polish()
             if self.max_rules:
                 editor.shorten(self.max_rules - 1)
-        return Draft(editor.listing.bodies)
+        bodies, deciding = editor.listing.bodies, editor.listing.deciding
+        return Draft([body for at, body in enumerate(bodies) if deciding(at).any()])
 
 
 class _Offer(NamedTuple):
@@ -120,10 +128,12 @@ class _Editor:
         bodies = self.listing.bodies
         for stem in [*bodies, ()]:
             position = bodies.index(stem) if stem else len(bodies)
-            stats = self.listing.stats_at(position).round(6)
-            if np.count_nonzero(stats) > 1 and self._is_new("split", stem, position):
+            if not self._is_new("split", stem, position):
+                continue
+            rows = self.listing.deciding(position)
+            stats = self.ground.classes_of(rows, self.ground.weights)
+            if np.count_nonzero(stats) > 1:
                 members = self.ground.members[int(np.argsort(-stats, kind="stable")[1])]
-                rows = self.listing.deciding(position)
                 if body := self._grown(rows & members, rows & ~members, stem).body:
                     self._try(body)
 
@@ -158,8 +168,12 @@ class _Editor:
         return _Offer(body, position, saved - self._price(body))
 
     def _grown(self, good: Bits, bad: Bits, stem: Body = (), among: Bits | None = None) -> _Offer:
-        """The most profitable stage of a rule that grows from `stem`."""
-        aim = Aim(FOIL, True, self.scale * GROWING_PRICE)
+        """The most profitable stage of a rule that grows from `stem`.
+
+        While the list is empty a first test need not gain, since some columns tell only in pairs.
+        """
+        floor = 0.0 if self.listing.bodies or among is not None else -math.inf
+        aim = Aim(FOIL, True, self.scale * GROWING_PRICE, floor=floor)
         best, body, cover = _Offer(), stem, self.ground.cover(stem, among)
         for test in itertools.islice(self.search.grow(aim, good, bad), LONGEST):
             body, cover = merged((*body, test)), cover & self.ground.passing(test)
@@ -183,7 +197,7 @@ class _Editor:
         best = self._offer(body, self.ground.cover(body))
         for _ in range(amendments):
             among = listing.reaching(best.position)
-            body = self.search.amend(body, among, listing.books.cells, listing.gains(), price)
+            body = self.search.amend(body, among, listing.gains(), price)
             if body in ((), best.body):
                 break
             if (offer := self._offer(body, self.ground.cover(body))).profit <= best.profit + TIE:

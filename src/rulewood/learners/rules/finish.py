@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +14,7 @@ from rulewood.learners.cuts import thresholds
 from rulewood.learners.rules.bits import Bits, Codes, lowest_bit
 from rulewood.learners.rules.ground import Body, Ground, Test
 from rulewood.models.conditions import Condition, Interval, IsMissing, Levels
-from rulewood.models.rules import Combining, Rule
-from rulewood.models.tuning import Tuning
+from rulewood.models.rules import Rule, RuleSet
 from rulewood.tables.schema import Column
 
 
@@ -22,7 +23,6 @@ class Draft(NamedTuple):
 
     bodies: Sequence[Body]
     in_turn: bool = True
-    combining: Combining = "first"
 
 
 class Gap(NamedTuple):
@@ -63,10 +63,12 @@ def _gaps(ground: Ground, body: Body, among: Bits) -> Iterator[Gap]:
         column = ground.table.schema.columns[test.column]
         if test.start > 0:
             below, above = _around(rows, codes, test.start, len(values))
+            above = above if above < test.stop else test.start  # The range may hold no row.
             tests[at] = tests[at]._replace(start=below + 1)
             yield Gap(column, values[below], values[above])
         if test.stop < len(values):
             below, above = _around(rows, codes, test.stop, len(values))
+            below = below if below >= test.start else test.stop - 1
             tests[at] = tests[at]._replace(stop=above)
             yield Gap(column, values[below], values[above])
 
@@ -119,13 +121,9 @@ def counts_of(ground: Ground, bodies: Sequence[Body], in_turn: bool) -> Floats:
     return counts
 
 
-def rules_of(
-    conditions: Sequence[tuple[Condition, ...]], counts: Floats, totals: Floats, tuning: Tuning
-) -> tuple[Rule, ...]:
-    """The rules and a default, each with the class that its counts call for."""
-    weights = np.array(tuning.class_weight or 1.0)
-    stats, prior = counts * weights, totals * weights / (totals * weights).sum()
-    rows = stats.sum(axis=1, keepdims=True)
-    stats += prior * np.where(rows > 0, np.minimum(rows, tuning.smoothing), 1)
-    decisions = tuning.decide(stats / stats.sum(axis=1, keepdims=True))
-    return tuple(map(Rule, [*conditions, ()], decisions.tolist(), map(tuple, counts.tolist())))
+def decided(model: RuleSet, conditions: Sequence[tuple[Condition, ...]], counts: Floats) -> RuleSet:
+    """A model with these rules and a default, each for the class that its counts call for."""
+    stats = list(map(tuple, counts.tolist()))
+    model = replace(model, rules=tuple(map(Rule, [*conditions, ()], repeat(0), stats)))
+    decisions = model.tuning.decide(model.shares).tolist()
+    return replace(model, rules=tuple(map(Rule, [*conditions, ()], decisions, stats)))

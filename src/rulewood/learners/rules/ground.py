@@ -14,7 +14,13 @@ import numpy as np
 from rulewood.arrays import Flags, Floats, Ints, tally
 from rulewood.jit import kernel
 from rulewood.learners.rules.bits import Bits, Codes, packed, rows_in, weight_of
-from rulewood.learners.sorting import PLACE_MASK, RANK_SHIFT, column_blocks, sort_columns
+from rulewood.learners.sorting import (
+    MISSING_RANK,
+    PLACE_MASK,
+    RANK_SHIFT,
+    column_blocks,
+    sort_columns,
+)
 from rulewood.tables.table import Table
 from rulewood.threads import Crew
 
@@ -150,11 +156,11 @@ def _code(values: Floats, known: int, codes: Codes) -> None:
 @kernel
 def _number(values: Floats, entries: Ints, codes: Codes, distinct: Floats) -> int:
     """Give each row the slot of its value, and tell how many values are known."""
-    count, last = 0, -1
+    count, last = 0, MISSING_RANK
     for index in range(len(entries)):
         row, rank = entries[index] & PLACE_MASK, entries[index] >> RANK_SHIFT
-        if rank > last:
+        if rank not in (last, MISSING_RANK):
             distinct[count] = values[row]
             count, last = count + 1, rank
-        codes[row] = count - (rank == last)
+        codes[row] = count - (rank != MISSING_RANK)
     return count

@@ -1,4 +1,7 @@
-"""HyperPipes: for each class, the range or the levels of every column that its rows have."""
+"""HyperPipes: for each class, the range or the levels of every column that its rows have.
+
+The commonest class comes first, so that it wins a tie.
+"""
 
 import math
 from dataclasses import dataclass
@@ -30,7 +33,7 @@ class HyperPipes(Method):
         labels = table.target.astype(np.intp)
         varied = [at for at, values in enumerate(table.values) if _varies(values)]
         rules = []
-        for label in np.flatnonzero(totals).tolist():
+        for label in np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)].tolist():
             checkpoint()
             rows = np.flatnonzero(labels == label)
             pipe = tuple(_pipe(schema.columns[at], table.values[at].take(rows)) for at in varied)

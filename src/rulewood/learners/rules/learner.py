@@ -7,7 +7,7 @@ from rulewood.arrays import Floats, tally
 from rulewood.errors import RulewoodError
 from rulewood.learners import stakes
 from rulewood.learners.method import Weighing
-from rulewood.learners.rules.finish import Draft, conditions_of, counts_of, rules_of
+from rulewood.learners.rules.finish import Draft, conditions_of, counts_of, decided
 from rulewood.learners.rules.ground import Ground
 from rulewood.learners.rules.listing import SMOOTHING
 from rulewood.models.rules import RuleSet
@@ -44,12 +44,17 @@ class RuleLearner(Weighing):
     def learn(self, table: Table) -> RuleSet:
         totals, tuning, weights = weighed(self, table)
         ground = Ground(table, weights, self.n_jobs)
-        draft = self.draft(ground)
-        is_list = draft.combining == "first"
+        draft = self.draft(ground) if len(ground.varied) else Draft([])
+        is_list = self.learns_list()
         conditions = conditions_of(ground, draft.bodies, draft.in_turn)
-        rules = rules_of(conditions, counts_of(ground, draft.bodies, is_list), totals, tuning)
         everyone = () if is_list else tuple(totals.tolist())
-        return RuleSet(table.schema, self.name, rules, draft.combining, everyone, tuning)
+        model = RuleSet(
+            table.schema, self.name, (), "first" if is_list else "vote", everyone, tuning
+        )
+        return decided(model, conditions, counts_of(ground, draft.bodies, is_list))
+
+    def learns_list(self) -> bool:
+        return True
 
     @abstractmethod
     def draft(self, ground: Ground) -> Draft: ...

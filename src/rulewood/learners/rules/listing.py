@@ -1,7 +1,6 @@
 """A first-match list under construction, which knows the rule that decides each training row.
 
 Each rule has a berth, a row of `covers` and `stats` that stays its own while others come and go.
-A training row's cell stands for its rule's berth and its class.
 """
 
 import math
@@ -9,21 +8,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulewood.arrays import Floats, Ints
+from rulewood.arrays import Floats, Ints, Records
 from rulewood.jit import inner, kernel
 from rulewood.learners.rules.bits import Bits, Codes, lowest_bit, packed
 from rulewood.learners.rules.ground import Body, Ground
-from rulewood.models.base import first_best
+from rulewood.learners.rules.scan import Gains
 
 SMOOTHING = 1.0  # rows of the classes' overall shares that are added to each rule's
 ERROR_BITS = 1.0  # what a wrong class costs, beyond its log loss
+# Errors are rounded off where a rule's class leads the next by less than this share of both.
+# Otherwise a chance lead among n rows would seem to save about the root of n of them.
+CLOSE_LEAD = 0.4
 TIE = 1e-9
+
+BERTH = np.dtype([("loss", "f8"), ("said", "i8"), ("touched", "?")], align=True)
 
 
 class Books(NamedTuple):
-    cells: Codes
+    owners: Codes  # each row's berth
+    labels: Codes
     weights: Floats
     covers: Bits
+    berths: Records
     stats: Floats
     charges: Floats  # the loss of a row of each class, under each rule
     taken: Floats  # all zero between calls
@@ -41,9 +47,11 @@ class Listing:
         self._free: list[int] = []
         stats = ground.totals[None].copy()
         self.books = Books(
-            ground.labels.copy(),
+            np.zeros_like(ground.labels),
+            ground.labels,
             ground.weights,
             ground.everyone[None].copy(),
+            np.zeros(1, BERTH),
             stats,
             np.zeros_like(stats),
             np.zeros_like(stats),
@@ -57,14 +65,11 @@ class Listing:
 
     def right(self) -> Bits:
         """The rows whose class is the commonest of their rule's."""
-        stats = self.books.stats
-        return packed(
-            (np.arange(stats.shape[1]) == first_best(stats)[:, None]).take(self.books.cells)
-        )
+        return packed(self.books.berths["said"].take(self.books.owners) == self.books.labels)
 
     def loss(self) -> float:
         """The bits that it takes to tell the training rows' classes, given the list."""
-        return float(np.vdot(self.books.stats, self.books.charges))
+        return float(self.books.berths["loss"][self.order].sum())
 
     def reaching(self, position: int) -> Bits:
         """The rows that no earlier rule takes."""
@@ -79,9 +84,9 @@ class Listing:
         """The most loss that a new rule of these rows can save, and the position where it does."""
         return _place(self.books, self.order, cover)
 
-    def gains(self) -> Floats:
-        """For each cell, what a row would save under the rule last weighed by `placing`."""
-        return np.ravel(self.books.charges - self.books.sums[-1])
+    def gains(self) -> Gains:
+        """What each row would save under the rule last weighed by `placing`."""
+        return Gains(self.books.owners, self.books.labels, self.books.charges, self.books.sums[-1])
 
     def insert(self, position: int, body: Body) -> None:
         if not self._free:
@@ -105,6 +110,7 @@ class Listing:
         more = (0, len(books.stats)), (0, 0)
         self.books = books._replace(
             covers=np.pad(books.covers, more),
+            berths=np.concatenate((books.berths, np.zeros_like(books.berths))),
             stats=np.pad(books.stats, more),
             charges=np.pad(books.charges, more),
             taken=np.pad(books.taken, more),
@@ -122,7 +128,6 @@ def _pass_by(covers: Bits, berths: Ints, rows: Bits) -> None:
 @kernel
 def _deal(books: Books, berths: Ints, rows: Bits) -> None:
     """Give each of these rows to the first of these rules that covers it."""
-    classes = len(books.prior)
     for index in range(len(rows)):
         waiting, at = rows[index], 0
         while waiting:
@@ -132,15 +137,17 @@ def _deal(books: Books, berths: Ints, rows: Bits) -> None:
             while word:
                 row = (index << 6) + lowest_bit(word)
                 word &= word - 1
-                former, label = divmod(np.uint32(books.cells[row]), np.uint32(classes))
+                former, label = books.owners[row], books.labels[row]
                 books.stats[former, label] -= books.weights[row]
                 books.stats[berth, label] += books.weights[row]
-                books.cells[row] = berth * classes + label
-                books.taken[former, 0] = books.taken[berth, 0] = 1.0
-    for berth in range(len(books.stats)):
-        if books.taken[berth, 0]:
-            books.taken[berth, 0] = 0.0
-            _charge(books.stats[berth], books.prior, books.charges[berth])
+                books.berths[former].touched = True
+                books.berths[berth].touched = True
+                books.owners[row] = berth
+    for berth in range(len(books.berths)):
+        about = books.berths[berth]
+        if about.touched:
+            about.touched, about.loss = False, _loss(books.stats[berth], books.prior)
+            about.said = _charge(books.stats[berth], books.prior, books.charges[berth])
 
 
 @kernel
@@ -148,25 +155,25 @@ def _place(books: Books, order: Ints, cover: Bits) -> tuple[float, int]:
     for index in range(len(cover)):
         word = cover[index]
         while word:
-            row = (index << 6) + lowest_bit(word)
-            books.taken.flat[books.cells[row]] += books.weights[row]
+            row = np.uint64((index << 6) + lowest_bit(word))
             word &= word - 1
+            owner = np.uint32(books.owners[row])
+            books.taken[owner, np.uint32(books.labels[row])] += books.weights[row]
+            books.berths[owner].touched = True
     own, rest, best = books.sums[0], books.sums[1], books.sums[2]
     for label in range(len(own)):
         own[label] = best[label] = 0.0
     relief, most, place = 0.0, -np.inf, len(order) - 1
     for position in range(len(order) - 1, -1, -1):
         berth = order[position]
-        stats, taken, moved = books.stats[berth], books.taken[berth], False
-        for label in range(len(own)):
-            moved |= taken[label] > 0
-        if not moved:
+        about = books.berths[berth]
+        if not about.touched:
             continue
+        stats, taken, about.touched = books.stats[berth], books.taken[berth], False
         for label in range(len(own)):
             own[label] += taken[label]
             rest[label], taken[label] = stats[label] - taken[label], 0.0
-            relief += stats[label] * books.charges[berth, label]
-        relief -= _loss(rest, books.prior)
+        relief += about.loss - _loss(rest, books.prior)
         saved = relief - _loss(own, books.prior)
         if saved > most + TIE * (1 + abs(saved)):
             most, place = saved, position
@@ -177,37 +184,43 @@ def _place(books: Books, order: Ints, cover: Bits) -> tuple[float, int]:
 
 
 @inner
-def _charge(stats: Floats, prior: Floats, charges: Floats) -> None:
-    weight, commonest = _tally(stats)
-    for label in range(len(stats)):
-        chance = _chance(stats, weight, prior, label) if prior[label] else 1.0
-        charges[label] = ERROR_BITS * (label != commonest) - math.log2(chance)
-
-
-@inner
-def _tally(stats: Floats) -> tuple[float, int]:
-    """The weight, and the commonest class."""
-    weight, commonest = 0.0, 0
-    for label in range(len(stats)):
-        weight += stats[label]
-        if stats[label] > stats[commonest] * (1 + TIE):
-            commonest = label
-    return weight, commonest
-
-
-@inner
-def _chance(stats: Floats, weight: float, prior: Floats, label: int) -> float:
-    if weight < TIE:
-        return float(prior[label])
-    added = min(SMOOTHING, weight)
-    return float((max(stats[label], 0.0) + added * prior[label]) / (weight + added))
-
-
-@inner
 def _loss(stats: Floats, prior: Floats) -> float:
-    weight, commonest = _tally(stats)
-    loss = ERROR_BITS * (weight - stats[commonest])
+    weight, commonest, spared = _tally(stats)
+    loss = ERROR_BITS * (weight - stats[commonest] - spared)
     for label in range(len(stats)):
         if stats[label] > 0:
-            loss -= stats[label] * math.log2(_chance(stats, weight, prior, label))
+            loss -= stats[label] * math.log2(_chance(stats[label], weight, prior[label]))
     return float(loss)
+
+
+@inner
+def _charge(stats: Floats, prior: Floats, charges: Floats) -> int:
+    """Share out a rule's loss among its classes' rows, and tell its class."""
+    weight, commonest, spared = _tally(stats)
+    for label in range(len(stats)):
+        chance = _chance(stats[label], weight, prior[label]) if prior[label] else 1.0
+        errors = (label != commonest) - spared / max(weight, TIE)
+        charges[label] = ERROR_BITS * errors - math.log2(chance)
+    return commonest
+
+
+@inner
+def _tally(stats: Floats) -> tuple[float, int, float]:
+    """The weight, the commonest class, and the errors that rounding off a close lead spares."""
+    weight, commonest, second = float(stats[0]), 0, 0.0
+    for label in range(1, len(stats)):
+        weight += stats[label]
+        second = max(second, min(stats[label], stats[commonest]))
+        if stats[label] > stats[commonest] * (1 + TIE):
+            commonest = label
+    both = max(stats[commonest] + second, TIE)
+    closeness = max(CLOSE_LEAD - (stats[commonest] - second) / both, 0.0)
+    return weight, commonest, both * closeness**2 / (4 * CLOSE_LEAD)
+
+
+@inner
+def _chance(own: float, weight: float, prior: float) -> float:
+    if weight < TIE:
+        return prior
+    added = min(SMOOTHING, weight)
+    return (max(own, 0.0) + added * prior) / (weight + added)

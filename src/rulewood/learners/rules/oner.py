@@ -13,7 +13,7 @@ from rulewood.arrays import Floats, Ints
 from rulewood.jit import inner, kernel
 from rulewood.learners.cuts import thresholds
 from rulewood.learners.method import Weighing
-from rulewood.learners.rules.finish import between, rules_of
+from rulewood.learners.rules.finish import between, decided
 from rulewood.learners.rules.learner import weighed
 from rulewood.learners.sorting import (
     LABEL_MASK,
@@ -55,9 +55,9 @@ class OneR(Weighing):
             scores = crew.map(
                 lambda at: self._part(table, weights, at).right, range(len(table.values))
             )
+        model = RuleSet(table.schema, self.name, (), tuning=tuning)
         if not np.isfinite(scores).any():
-            rules = rules_of([], totals[None], totals, tuning)
-            return RuleSet(table.schema, self.name, rules, tuning=tuning)
+            return decided(model, [], totals[None])
         column = int(np.argmax(np.array(scores) >= max(scores) - CLASS_TIE))
         _, rows, ends = self._part(table, weights, column)
         counts = np.zeros((len(ends) + 1, len(totals)))
@@ -66,8 +66,10 @@ class OneR(Weighing):
         conditions = [(it,) for it in _conditions(table, column, rows, ends)]
         if len(ends) == 1 and not counts[-1].any():
             conditions, counts = [], counts[:1]
-        rules = rules_of(conditions, counts, totals, tuning)
-        return RuleSet(table.schema, self.name, rules, tuning=tuning)
+        return decided(model, conditions, counts)
+
+    def learns_list(self) -> bool:
+        return True
 
     def _part(self, table: Table, weights: Floats, column: int) -> _Parting:
         entries, ends = np.empty((1, len(table)), np.int64), np.empty(len(table), np.int64)

@@ -31,6 +31,7 @@ AIM = np.dtype(
         ("rich", "?"),  # whether a test may take several levels, or add "or missing"
         ("price", "f8"),  # of each bit that it takes to name the test
         ("least", "f8"),  # good weight to keep
+        ("floor", "f8"),  # the score to beat
     ],
     align=True,
 )
@@ -59,6 +60,15 @@ COLUMN = np.dtype(
     ],
     align=True,
 )
+
+
+class Gains(NamedTuple):
+    """For each unit of its weight, a row gains `before[owner, label] - after[label]`."""
+
+    owners: Codes
+    labels: Codes
+    before: Floats
+    after: Floats
 
 
 class Bench(NamedTuple):
@@ -110,9 +120,7 @@ def gather(bench: Bench, good: Bits, bad: Bits, most: int) -> None:
 
 
 @kernel
-def gather_near(
-    bench: Bench, passing: Bits, tested: Ints, codes: Codes, cells: Codes, gains: Floats
-) -> float:
+def gather_near(bench: Bench, passing: Bits, tested: Ints, codes: Codes, gains: Gains) -> float:
     """For each column, the rows that pass a rule's tests on all others, weighed by their gains.
 
     `passing` has a set of rows for each `tested` column, and then one of all the rows to consider.
@@ -126,7 +134,8 @@ def gather_near(
             while word:
                 row = (index << 6) + lowest_bit(word)
                 word &= word - 1
-                gain = bench.weights[row] * gains[cells[row]]
+                owner, label = np.uint32(gains.owners[row]), np.uint32(gains.labels[row])
+                gain = bench.weights[row] * (gains.before[owner, label] - gains.after[label])
                 if test == len(tested):
                     total += gain
                     _add_row(bench, row, int(gain < 0), abs(gain))
@@ -141,7 +150,7 @@ def gather_near(
 def best_test(bench: Bench) -> None:
     """Leave in `find` the best test of the rows gathered."""
     find = bench.find[0]
-    find.column, find.score, find.good = -1, 0.0 if bench.aim[0].merit == FOIL else -np.inf, 0.0
+    find.column, find.score, find.good = -1, bench.aim[0].floor, 0.0
     for column in range(len(bench.columns)):
         _scan(bench, column, _collect(bench, bench.columns[column]))
 

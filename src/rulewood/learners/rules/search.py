@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulewood.arrays import Floats, Records
+from rulewood.arrays import Records
 from rulewood.learners.rules import scan
-from rulewood.learners.rules.bits import Bits, Codes
+from rulewood.learners.rules.bits import Bits
 from rulewood.learners.rules.ground import Body, Ground, Test
 from rulewood.threads import checkpoint
 
@@ -24,6 +24,7 @@ class Aim(NamedTuple):
     rich: bool = False
     price: float = 0.0
     least: float = 0.0
+    floor: float = 0.0
 
 
 class Search:
@@ -59,8 +60,11 @@ class Search:
         self.bits: Callable[[Test], float] = cache(lambda test: _bits(test, columns))
 
     def grow(self, aim: Aim, good: Bits, bad: Bits) -> Iterator[Test]:
-        """The best test, then the best of the rows that pass it, until no bad row does."""
-        while np.count_nonzero(bad):
+        """The best test, then the best of the rows that pass it, until no bad row does.
+
+        The aim's floor holds for the first test alone; the others must gain something.
+        """
+        while np.count_nonzero(bad) and np.count_nonzero(good):
             checkpoint()
             scan.gather(self.bench, good, bad, self.most)
             if (test := self._best(aim)[1]) is None:
@@ -68,17 +72,15 @@ class Search:
             yield test
             passing = self.ground.passing(test)
             good, bad = good & passing, bad & passing
+            aim = aim._replace(floor=0.0) if aim.floor else aim
 
-    def amend(self, body: Body, among: Bits, cells: Codes, gains: Floats, price: float) -> Body:
-        """The rule after the change to one column that gains most, if any pays for its bits.
-
-        A row that the rule covers gains its weight times the entry of `gains` for its cell.
-        """
+    def amend(self, body: Body, among: Bits, gains: scan.Gains, price: float) -> Body:
+        """The rule after the change to one column that gains most, if any pays for its bits."""
         tested = np.array([test.column for test in body], np.int64)
         passing = np.array([*map(self.ground.passing, body), among])
-        before = scan.gather_near(self.bench, passing, tested, self.ground.codes, cells, gains)
+        before = scan.gather_near(self.bench, passing, tested, self.ground.codes, gains)
         self.bench.columns["refund"][tested] = [self.bits(test) for test in body]
-        after, test = self._best(Aim(scan.BALANCE, True, price))
+        after, test = self._best(Aim(scan.BALANCE, True, price, floor=-math.inf))
         self.bench.columns["refund"][tested] = 0
         if test is None or after <= before + scan.TIE * (1 + abs(before)):
             return body

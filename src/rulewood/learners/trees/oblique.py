@@ -142,7 +142,7 @@ class Oblique(DefaultTree):
     name: ClassVar[str] = "oblique"
     nursery: ClassVar[type[Nursery]] = SumNursery
 
-    max_terms: int = setting(4, "Oblique: the most columns in one test.", Span(2, MAX_TERMS))
+    max_terms: int = setting(4, "The most columns in one test.", Span(2, MAX_TERMS))
 
     def learn(self, table: Table) -> Tree:
         if not table.schema.classes:

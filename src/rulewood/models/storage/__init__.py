@@ -48,18 +48,21 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     True
     """
     require_model(model)
-    if Path(path).suffix.lower() not in TEXT_SUFFIXES:
-        content = msgspec.json.encode(stored(model))
-    elif isinstance(model, RuleSet) and model.combining == "first":
-        content = str(model).encode()
-    else:
-        hint = ", or turn it into rules first" if isinstance(model, Tree) else ""
-        raise RulewoodError(
-            f"{path}: only a first-match rule list can be loaded from text: "
-            f"save this model as .json{hint}"
-        )
+    is_list = isinstance(model, RuleSet) and model.combining == "first"
+    content = str(model).encode() if is_text(path, is_list) else msgspec.json.encode(stored(model))
     with replacing(path) as stream:
         stream.write(content + b"\n")
+
+
+def is_text(path: str | os.PathLike[str], is_list: bool) -> bool:
+    """Whether a file's name asks for text, which is refused unless the model is a list."""
+    wanted = Path(path).suffix.lower() in TEXT_SUFFIXES
+    if wanted and not is_list:
+        raise RulewoodError(
+            f"{path}: only a first-match rule list can be loaded from text: "
+            "save this model as .json; a tree can then be shown as rules"
+        )
+    return wanted
 
 
 def load(path: str | os.PathLike[str]) -> Model:
