@@ -5,6 +5,7 @@ python benchmarks/accuracy.py [classes] [ranking] [large] [numbers] [oblique]
 
 import logging
 import sys
+import warnings
 
 import numpy as np
 import polars as pl
@@ -18,6 +19,7 @@ from rulewood.layout import columns_text
 from rulewood.models.conditions import Levels
 
 REFERENCE = DATA.parent / "reference"
+warnings.filterwarnings("ignore", "The least populated class")
 
 
 def show(*lines):

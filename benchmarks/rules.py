@@ -47,12 +47,10 @@ def classes():
             theirs = peers.filter(set=name, learner=rival or "").select("accuracy", "size").rows()
             results.append([100 * np.mean(y == said), *sizes, *(theirs or [(None, None)])[0]])
         results = np.array(results, float)
-        parts = (
-            {"chosen on": results[::2], "confirmed on": results[1::2]} if method == "rules" else {}
-        )
+        parts = {"odd": results[::2], "even": results[1::2]} if method == "rules" else {}
         for title, part in {**parts, "all": results}.items():
             own = f"{part[:, 0].mean():.2f}", *(f"{geometric(part[:, at]):.1f}" for at in (1, 2))
-            theirs = f"{part[:, 3].mean():.2f}", f"{geometric(part[:, 4]):.1f}"
+            theirs = f"{part[:, 3].mean():.2f}", f"{geometric(part[:, 4]):.1f}".replace("nan", "")
             beside = (rival, *theirs, lead(part[:, 0], part[:, 3])) if rival else [""] * 4
             lines.append([f"{title} ({len(part)})", method, *own, *beside])
     show(*lines)

@@ -11,6 +11,7 @@ from rulewood.learners import METHODS
 from rulewood.settings import hints
 
 ROOT = Path(__file__).parents[1]
+PAGES = ["README.md", *(f"docs/{path.name}" for path in sorted(ROOT.glob("docs/*.md")))]
 
 
 def blocks(page, language):
@@ -23,7 +24,9 @@ def test_the_readme_shows_what_its_command_prints(monkeypatch, capfd):
     assert capfd.readouterr().out.startswith(blocks("README.md", "text")[0])
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/trees.md", "docs/assessment.md"])
+@pytest.mark.parametrize(
+    "page", [it for it in PAGES if blocks(it, "python") and it != "docs/data.md"]
+)
 def test_the_examples_run_and_print(page, monkeypatch, tmp_path, capfd):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(ROOT / "examples", "examples")
@@ -33,6 +36,6 @@ def test_the_examples_run_and_print(page, monkeypatch, tmp_path, capfd):
 
 
 def test_every_setting_has_its_line():
-    page = (ROOT / "docs/trees.md").read_text("utf-8")
+    page = "".join((ROOT / page).read_text("utf-8") for page in PAGES)
     names = {name for method in METHODS.values() for name in hints(method)} | set(METHODS)
     assert {name for name in names if f"\n| `{name}` |" not in page} == set()

@@ -357,3 +357,10 @@ def test_a_leaked_column_is_noted(caplog):
     frame = planted(500, 0.2)
     rw.learn(frame.select(pl.col("y").alias("later") * 7, pl.all()), method="rules")
     assert "'later' alone explains 100%" in caplog.text
+
+
+@pytest.mark.parametrize("method", ["rules", "ripper"])
+def test_a_threshold_among_many_values_is_exact(method):
+    x = np.random.default_rng(0).random((2, 30_000))
+    frame = pl.DataFrame({"a": x[0], "b": x[1], "y": (x[0] > 0.31416) & (x[1] <= 0.2718)})
+    assert errors(rw.learn(frame, method=method), frame) == 0

@@ -155,9 +155,7 @@ def _selected(ground: Ground, label: int, bodies: Sequence[Body]) -> list[Body]:
 
 def _useful(ground: Ground, rules: Sequence[tuple[Body, int]], judges: Bits) -> list[Body]:
     """The list without each rule, from the last, whose loss adds no error."""
-    reaching = [judges]
-    for body, _ in rules:
-        reaching.append(reaching[-1] & ~ground.cover(body))
+    reaching = ground.reaching((body for body, _ in rules), judges)
     default = max(
         ground.members.values(),
         key=lambda rows: (ground.weigh(rows & reaching[-1]), ground.weigh(rows)),

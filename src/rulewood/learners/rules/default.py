@@ -20,20 +20,20 @@ from rulewood.learners.rules.learner import RuleLearner
 from rulewood.learners.rules.listing import Listing
 from rulewood.learners.rules.scan import FOIL
 from rulewood.learners.rules.search import Aim, Search
+from rulewood.learners.rules.sharpening import sharpened
 from rulewood.progress import stage
 from rulewood.settings import Span, setting
 
-# Prices, in bits of loss: of a rule, of a bit of its tests, and of such a bit while it grows.
-RULE_PRICE, BIT_PRICE, GROWING_PRICE = 3.9, 1.04, 0.65
-# They fall with this power of the classes' entropy: among many classes, chance fits few rows.
-ENTROPY_POWER = 0.8
+# Prices, in bits of loss: of a rule, of a bit of its tests, and of such a bit while it grows. They
+# are divided by the classes' entropy if that is over 1: among many classes, chance fits few rows.
+RULE_PRICE, BIT_PRICE, GROWING_PRICE = 3.0, 1.2, 0.7
 # Beyond so many rows they rise with this power of the rows, so that the list stays readable.
 AMPLE_ROWS, ROWS_POWER = 4_000, 0.15
 
 SAMPLE = 4_000  # rows of each side, on which a growing rule's next test is chosen
 LONGEST = 10  # tests that a rule grows
 AMENDMENTS = 5  # to a rule at one time
-MISSES = 2  # exceptions for a class that do not pay, before the next class has its turn
+MISSES = 3  # exceptions for a class that do not pay, before the next class has its turn
 ROUNDS, LEAST_PROGRESS = 8, 0.005  # of the cost, in a round
 TIE = 1e-6
 MOST_CLASSES = 1_000  # At worst, time grows with their cube.
@@ -67,7 +67,7 @@ class DefaultRules(RuleLearner):
             if self.max_rules:
                 editor.shorten(self.max_rules - 1)
         bodies, deciding = editor.listing.bodies, editor.listing.deciding
-        return Draft([body for at, body in enumerate(bodies) if deciding(at).any()])
+        return Draft(sharpened(ground, [it for at, it in enumerate(bodies) if deciding(at).any()]))
 
 
 class _Offer(NamedTuple):
@@ -211,4 +211,4 @@ class _Editor:
 def _price_scale(totals: Floats) -> float:
     shares = totals[totals > 0] / totals.sum()
     entropy, plenty = -shares @ np.log2(shares), totals.sum() / AMPLE_ROWS
-    return float(max(1, plenty) ** ROWS_POWER / max(1, entropy) ** ENTROPY_POWER)
+    return float(max(1, plenty) ** ROWS_POWER / max(1, entropy))

@@ -114,6 +114,13 @@ class Ground:
             rows &= self.passing(test)
         return rows
 
+    def reaching(self, bodies: Iterable[Body], among: Bits) -> list[Bits]:
+        """The rows that reach each rule of a list, and then its default."""
+        rows = [among]
+        for body in bodies:
+            rows.append(rows[-1] & ~self.cover(body))
+        return rows
+
     def classes_of(self, bits: Bits, weights: Floats) -> Floats:
         rows = rows_in(bits)
         return tally(self.labels[rows], weights[rows], len(self.totals))

@@ -1,7 +1,7 @@
 """RIPPER (Cohen 1995): grow and prune rules for each class, the rarest first, then optimise them.
 
 Beyond the paper, a test may ask whether a value is missing, and on a large table each test is
-chosen on a sample of the rows.
+chosen on a sample of the rows, and its threshold is made exact at the end.
 """
 
 from collections.abc import Iterable
@@ -17,6 +17,7 @@ from rulewood.learners.rules.ground import Body, Ground, merged
 from rulewood.learners.rules.learner import RuleLearner
 from rulewood.learners.rules.scan import FOIL
 from rulewood.learners.rules.search import Aim, Search, cover
+from rulewood.learners.rules.sharpening import sharpened
 from rulewood.progress import stage
 from rulewood.settings import Span, setting
 
@@ -52,7 +53,7 @@ class Ripper(RuleLearner):
                     bodies.append(merged(clause.body))
                     left = left & ~ground.cover(clause.body)
                 progress.done += 1
-        return Draft(bodies)
+        return Draft(sharpened(ground, bodies))
 
 
 class _Class:

@@ -52,6 +52,8 @@ COLUMN = np.dtype(
     [
         ("offset", "i8"),  # of its first slot in the histogram
         ("known", "i8"),  # slots, without the one for missing
+        ("shift", "i8"),  # a slot here stands for 2 to this power of the ground's
+        ("gap", "i8"),  # the ground's slot for missing
         ("has_order", "?"),
         ("wide", "?"),
         ("naming", "f8"),  # the bits that it takes to choose a column
@@ -86,6 +88,11 @@ class Bench(NamedTuple):
     levels: Ints
     aim: Records
     find: Records
+
+
+@inner
+def _slot(about: Record, code: int) -> int:
+    return int(about.offset + (about.known if code == about.gap else code >> about.shift))
 
 
 @inline
@@ -140,7 +147,7 @@ def gather_near(bench: Bench, passing: Bits, tested: Ints, codes: Codes, gains: 
                     total += gain
                     _add_row(bench, row, int(gain < 0), abs(gain))
                 else:
-                    slot = bench.columns[tested[test]].offset + codes[tested[test], row]
+                    slot = _slot(bench.columns[tested[test]], codes[tested[test], row])
                     bench.histogram[2 * slot + (gain < 0)] += abs(gain)
                     bench.marks[slot >> BLOCK_BITS] = True
     return total
@@ -299,4 +306,4 @@ def transpose(codes: Codes, columns: Records, slots: Codes) -> None:
     for start in range(0, len(slots), block):
         for column in range(len(columns)):
             for row in range(start, min(start + block, len(slots))):
-                slots[row, column] = codes[column, row] + columns[column].offset
+                slots[row, column] = _slot(columns[column], codes[column, row])

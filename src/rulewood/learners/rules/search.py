@@ -7,13 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulewood.arrays import Records
+from rulewood.arrays import Ints, Records
 from rulewood.learners.rules import scan
 from rulewood.learners.rules.bits import Bits
 from rulewood.learners.rules.ground import Body, Ground, Test
 from rulewood.threads import checkpoint
 
 WIDE = 256  # slots
+FINEST = 2048  # slots of a column with an order, in a search that need not be exact
 ALL_ROWS = 2**62
 
 
@@ -28,21 +29,23 @@ class Aim(NamedTuple):
 
 
 class Search:
-    """`most` is how many rows of each side a test is chosen on."""
+    """With `most`, a test is chosen on so many rows of each side, and among coarser slots."""
 
     def __init__(self, ground: Ground, most: int = ALL_ROWS) -> None:
         self.ground, self.most = ground, most
         columns = np.zeros(len(ground.known), scan.COLUMN)
-        blocks = (ground.known >> scan.BLOCK_BITS) + 1
+        columns["shift"] = self.shifts = coarseness(ground) * (most < ALL_ROWS)
+        columns["known"] = known = -(-ground.known >> self.shifts)
+        blocks = (known >> scan.BLOCK_BITS) + 1
         columns["offset"] = (blocks.cumsum() - blocks) << scan.BLOCK_BITS
-        columns["known"], columns["has_order"] = ground.known, ground.has_order
-        columns["wide"] = ground.known > WIDE
+        columns["gap"], columns["has_order"] = ground.known, ground.has_order
+        columns["wide"] = known > WIDE
         columns["naming"] = math.log2(max(len(ground.varied), 1))
         # Near thresholds are much alike, so the choice among them counts for half.
-        columns["bounding"] = 1 + np.log2(np.maximum(ground.known - 1, 1)) / 2
+        columns["bounding"] = 1 + np.log2(np.maximum(known - 1, 1)) / 2
         slots = np.empty((len(ground.table), len(columns)), np.int32)
         scan.transpose(ground.codes, columns, slots)
-        widest = int(ground.known.max(initial=0)) + 2
+        widest = int(known.max(initial=0)) + 2
         self.bench = scan.Bench(
             columns,
             slots,
@@ -96,11 +99,19 @@ class Search:
         if column < 0:
             return score, None
         levels = tuple(sorted(self.bench.levels[:listed].tolist()))
+        if shift := int(self.shifts[column]):
+            start, stop = start << shift, min(stop << shift, int(self.ground.known[column]))
         return score, Test(column, start, stop, missing, levels, outside)
 
 
+def coarseness(ground: Ground) -> Ints:
+    """For each column, the power of 2 by which its slots are grouped."""
+    powers = np.ceil(np.log2(np.maximum(ground.known / FINEST, 1)))
+    return np.where(ground.has_order, powers, 0).astype(np.int64)
+
+
 def _bits(test: Test, columns: Records) -> float:
-    known = columns["known"][test.column]
+    known = columns["gap"][test.column]
     bounds = (test.start < test.stop) * ((test.start > 0) + int(test.stop < known))
     return scan.bits_of(columns, test.column, len(test.levels) + bounds, test.missing)
 
