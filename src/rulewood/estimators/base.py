@@ -41,7 +41,7 @@ class Estimator(BaseEstimator, Method):  # type: ignore[misc]
             types={} if self.types is None else self.types,
             positive=positive,
         )
-        self.model_: Model = self.learn(prepare(X, roles))
+        self.model_: Model = self.learn(prepare(X, roles, texts=self.reads_texts))
 
     def _cells(self, X: Any) -> Cells:
         check_is_fitted(self, "model_")

@@ -58,4 +58,6 @@ def set_up(data: Data, target: Any, method: str, settings: dict[str, Any]) -> tu
         raise RulewoodError(
             f"the method {method!r} has no setting {name!r}: {suggest(name, known)}"
         )
-    return learner, prepare(data, roles, reading, prefer=learner.implied_task())
+    return learner, prepare(
+        data, roles, reading, prefer=learner.implied_task(), texts=learner.reads_texts
+    )

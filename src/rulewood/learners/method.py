@@ -15,6 +15,7 @@ from rulewood.tables.table import Table
 @dataclass(kw_only=True, eq=False, repr=False)
 class Method(ABC):
     name: ClassVar[str]
+    reads_texts: ClassVar[bool] = False
 
     n_jobs: int | None = setting(
         None,

@@ -45,6 +45,7 @@ def prepare(
     reading: Reading = Reading(),  # noqa: B008
     *,
     prefer: Task | None = None,
+    texts: bool = False,
 ) -> Table:
     """Type and encode a table for learning. `prefer` is the task that other settings imply.
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
 
-Kind: TypeAlias = Literal["number", "date", "category", "ordered", "boolean"]
+Kind: TypeAlias = Literal["number", "date", "category", "ordered", "boolean", "text"]
 Task: TypeAlias = Literal["classification", "regression"]
 Label: TypeAlias = str | bool | int | float
 DecimalMark: TypeAlias = Literal[".", ","]
@@ -62,6 +62,8 @@ class Schema:
     positive_given: bool = False  # by the user, and not merely the rarer class
     # Whether `inputs` is all of a table, in order. If not, columns are only matched by name.
     whole: bool = True
+    # The columns of free text, for a method that reads words. Each has its vocabulary as `levels`.
+    texts: tuple[Column, ...] = ()
 
     @cached_property
     def positions(self) -> dict[str, int]:

@@ -1,13 +1,30 @@
 """Encoded rows: the only form of data that learners and models see."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from types import MappingProxyType
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from rulewood.arrays import Floats, Ints
+from rulewood.arrays import Flags, Floats, Ints
 from rulewood.tables.schema import Schema
+
+
+class Bag(NamedTuple):
+    """One text column's words. Row `i` has `words[starts[i] : starts[i + 1]]`, each of them once."""
+
+    starts: Ints
+    words: NDArray[np.int32]  # positions in the column's vocabulary
+    counts: Floats  # of each; finite and above zero
+    known: Flags  # for each row, whether it has a text at all
+
+    def take(self, rows: Ints) -> "Bag":
+        lengths = self.starts[rows + 1] - self.starts[rows]
+        starts = np.concatenate(([0], lengths.cumsum()))
+        places = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        return Bag(starts, self.words[places], self.counts[places], self.known[rows])
 
 
 class Cells(NamedTuple):
@@ -19,6 +36,7 @@ class Cells(NamedTuple):
 
     values: Floats
     slots: Ints
+    bags: Mapping[str, Bag] = MappingProxyType({})  # by the name of each of the schema's texts
 
 
 @dataclass(frozen=True)
@@ -38,13 +56,14 @@ class Table:
     # What was left out: why each such column was set aside, and how many rows had no target.
     aside: Mapping[str, str] = field(default_factory=dict)
     unlabelled: int = 0
+    bags: Mapping[str, Bag] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.target)
 
     @property
     def cells(self) -> Cells:
-        return Cells(self.values, np.arange(len(self.values)))
+        return Cells(self.values, np.arange(len(self.values)), self.bags)
 
     def take(self, rows: Ints) -> "Table":
         """These rows alone, under the same schema."""
@@ -55,4 +74,8 @@ class Table:
             self.weights[rows],
             None if self.groups is None else self.groups[rows],
             None if self.times is None else self.times[rows],
+            bags={name: bag.take(rows) for name, bag in self.bags.items()},
         )
+
+    def without_texts(self) -> "Table":
+        return replace(self, schema=replace(self.schema, texts=()), bags={})
