@@ -65,7 +65,7 @@ def portioned(table: Table, seed: int) -> Table:
 def _holds_counts(table: Table) -> bool:
     """Whether the rows are distinct, and stand for more cases than there can be kinds of row."""
     total = table.weights.sum()
-    if not 2 * len(table) <= total < 2**53 or (table.weights % 1).any():
+    if table.bags or not 2 * len(table) <= total < 2**53 or (table.weights % 1).any():
         return False
     kinds = 1
     for values in table.values:

@@ -16,6 +16,7 @@ from rulewood.learners.method import Method
 from rulewood.models.base import Model, label_array
 from rulewood.settings import check
 from rulewood.tables import Roles, load, prepare
+from rulewood.tables.documents import are_texts, is_sparse
 from rulewood.tables.schema import Task
 from rulewood.tables.table import Cells
 
@@ -31,8 +32,9 @@ class Estimator(BaseEstimator, Method):  # type: ignore[misc]
         check(self)
         if y is None:
             raise RulewoodError("fit requires y to be passed, but the target y is None")
-        X = _table(X)
-        validate_data(self, X, skip_check_array=True)
+        X = _table(X, self.reads_texts)
+        is_one_column = self.reads_texts and are_texts(X)
+        validate_data(self, np.empty((1, 1)) if is_one_column else X, skip_check_array=True)
         roles = Roles(
             target=y,
             weights=_column(sample_weight),
@@ -45,8 +47,9 @@ class Estimator(BaseEstimator, Method):  # type: ignore[misc]
 
     def _cells(self, X: Any) -> Cells:
         check_is_fitted(self, "model_")
-        X = _table(X)
-        if isinstance(X, np.ndarray) and X.shape[1] != self.n_features_in_:
+        X = _table(X, bool(self.model_.schema.texts))
+        is_matrix = (isinstance(X, np.ndarray) or is_sparse(X)) and X.ndim == 2
+        if is_matrix and X.shape[1] != self.n_features_in_:
             raise RulewoodError(
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input"
@@ -56,6 +59,7 @@ class Estimator(BaseEstimator, Method):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
+        tags.input_tags.sparse = self.reads_texts
         return tags
 
 
@@ -101,11 +105,13 @@ class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
         return self.model_.estimate(cells, self.n_jobs)[:, 0]
 
 
-def _table(X: Any) -> Any:
-    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind == "f":
+def _table(X: Any, texts: bool) -> Any:
+    if type(X) is np.ndarray and X.ndim == 2 and X.size and X.dtype.kind in "fiu":
         return X
-    if hasattr(X, "columns"):
+    if hasattr(X, "columns") or is_sparse(X) or (texts and are_texts(X)):
         return X
+    if texts and isinstance(X, str):
+        raise RulewoodError("X must be a list of texts, not one text: pass [text]")
     mixed = isinstance(X, list) and any(
         isinstance(cell, str) for row in X[:1] for cell in np.ravel(row)
     )

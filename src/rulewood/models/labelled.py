@@ -25,7 +25,8 @@ class Labelled(NamedTuple):
         values = np.zeros((len(self.schema.columns), len(rows)))
         for column in np.flatnonzero(self.cells.slots >= 0):
             values[column] = self.cells.values[self.cells.slots[column], rows]
-        return Table(self.schema, values, self.target[rows], self.weights[rows])
+        bags = {name: bag.take(rows) for name, bag in self.cells.bags.items()}
+        return Table(self.schema, values, self.target[rows], self.weights[rows], bags=bags)
 
 
 def labelled(model: Model, data: Data | Source, weights: Any = None, **options: Any) -> Labelled:
@@ -48,5 +49,6 @@ def labelled(model: Model, data: Data | Source, weights: Any = None, **options: 
             raise RulewoodError(f"{source.name}: every row has {what}")
         note(f"{source.name}: found {counted(foreign.sum(), 'row')} with {what}")
     if not kept.all():
-        cells = Cells(cells.values[:, kept], cells.slots)
+        bags = {name: bag.take(np.flatnonzero(kept)) for name, bag in cells.bags.items()}
+        cells = Cells(cells.values[:, kept], cells.slots, bags)
     return Labelled(model.schema, cells, truth.target[kept], truth.weights[kept], truth.classes)

@@ -91,6 +91,8 @@ def declared_types(types: object, frame: Frame) -> dict[int, Declared]:
 
 def decide(name: str, raw: Numbers | Coded, wanted: Declared | None, speller: Speller) -> Typed:
     """Type a column as the user wants it, or else as its cells show."""
+    if isinstance(wanted, str) and wanted == "text":  # where words are of no use, as in a target
+        wanted = "category"
     if isinstance(raw, Numbers):
         raw = speller.unmarked(raw)
         if wanted in (None, raw.kind, "number"):

@@ -229,7 +229,10 @@ def as_frame(data: Any) -> Frame:
     if library(data) == "pyarrow" and hasattr(data, "column_names"):
         return _from_arrow(data)
     if hasattr(data, "toarray"):
-        raise RulewoodError("sparse matrices are not supported: pass matrix.toarray()")
+        raise RulewoodError(
+            "a sparse matrix is read as counts of words, and only by the method 'bayes' or a "
+            "model that learned from one; for any other, pass matrix.toarray()"
+        )
     if hasattr(data, "__array__"):
         return _from_array(np.asarray(data))
     if hasattr(data, "__arrow_c_stream__"):

@@ -1,18 +1,31 @@
-"""Columns that name rows and do not describe them. A model would only memorise these."""
+"""Columns whose values a model would only memorise: the names of rows, and free text."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from rulewood.arrays import Ints
+from rulewood.tables.bags import mean_words
+from rulewood.tables.columns import Coded, Raw
 from rulewood.tables.schema import Column
+from rulewood.tables.spelling import look_like_words
+from rulewood.tables.words import MISSING_NUMBER, fold
 
+FREE_TEXT = "it is free text"
 # A table of up to this many rows is too small to tell.
 DOZEN = 12
 NEARLY_ALL = 0.9
 # Text is free if its values average this many words, and this share of them is distinct.
 SENTENCE = 5
 MOSTLY = 0.5
+# Shorter texts, such as titles, are free if they would otherwise be taken for the names of rows.
+PHRASE = 1.5
+# Where words can be read, sentences may repeat more: up to ten times, if there are this many.
+MANY_SENTENCES = 100
+SOME = 0.1
+# This many values are looked at, and this many characters of each.
+SAMPLE = 200
 # From this many rows up, weaker signs count too: some repeats, or gaps in the row numbers.
 ENOUGH_ROWS = 50
 WIDEST_SPREAD = 1.5
@@ -34,14 +47,38 @@ def why_set_aside(column: Column, values: NDArray[Any]) -> str | None:
     # A few filled cells that happen to differ do not name the rows.
     if len(known) <= max(DOZEN, (1 - NEARLY_ALL) * len(values)) or distinct < MOSTLY * len(known):
         return None
-    sample = column.levels[:: 1 + len(column.levels) // 1000]
-    if sum(str(level).count(" ") + 1 for level in sample) >= SENTENCE * len(sample):
-        return "it is free text"
+    words = mean_words(_sample(column.levels))
+    if _are_own(counts):
+        return FREE_TEXT if words >= PHRASE else "most rows have a value of their own"
+    return FREE_TEXT if words >= SENTENCE else None
+
+
+def is_free_text(raw: Raw) -> bool:
+    """Whether a method that reads words should read this column so."""
+    if not isinstance(raw, Coded) or raw.declared or len(raw.labels) < 2:
+        return False
+    distinct, counts = len(raw.labels), raw.counts()
+    if fold(str(raw.labels[commonest := counts.argmax()])) in MISSING_NUMBER:
+        counts[commonest] = 0
+    share = NEARLY_ALL if distinct <= DOZEN else MOSTLY if distinct <= MANY_SENTENCES else SOME
+    if np.count_nonzero(counts) < max(2, share * counts.sum()):
+        return False
+    codes = raw.codes[np.append(counts, 0)[raw.codes] > 0]
+    sample = [str(raw.labels[at])[:SAMPLE] for at in _sample(codes)]
+    least = PHRASE if _are_own(counts) else SENTENCE
+    return mean_words(sample) >= least and look_like_words(sample)
+
+
+def _sample(values: Any) -> Any:
+    return values[:: 1 + len(values) // SAMPLE]
+
+
+def _are_own(counts: Ints) -> bool:
+    """Whether most rows have a value of their own."""
+    rows = counts.sum()
     # The share of values that occur once estimates how many new rows will have an unseen one.
-    is_mostly_new = len(known) >= ENOUGH_ROWS and np.sum(counts == 1) > MOSTLY * len(known)
-    if is_mostly_new or distinct >= NEARLY_ALL * len(known):
-        return "most rows have a value of their own"
-    return None
+    is_mostly_new = rows >= ENOUGH_ROWS and np.sum(counts == 1) > MOSTLY * rows
+    return bool(is_mostly_new or np.count_nonzero(counts) >= NEARLY_ALL * rows)
 
 
 def _counts_rows(values: NDArray[Any]) -> bool:

@@ -75,7 +75,8 @@ class Expected:
     @cached_property
     def _texts(self) -> set[str]:
         if self.schema:
-            return {fold(it.name) for it in (*self.schema.columns, self.schema.target) if it.levels}
+            columns = (*self.schema.columns, *self.schema.texts, self.schema.target)
+            return {fold(it.name) for it in columns if it.levels}
         types = self.roles.types if isinstance(self.roles.types, Mapping) else {}
         return {fold(str(name)) for name, kind in types.items() if kind != "number"}
 

@@ -9,23 +9,25 @@ from numpy.typing import NDArray
 
 from rulewood.arrays import Floats, Ints
 from rulewood.errors import RulewoodError
-from rulewood.notes import counted, note
-from rulewood.tables import targets
+from rulewood.notes import counted, mention, note
+from rulewood.tables import documents, targets
+from rulewood.tables.bags import learn_words
 from rulewood.tables.columns import Coded, Nested, Numbers, Raw
 from rulewood.tables.deciding import are_small, decide, declared_types
 from rulewood.tables.files import open_data
 from rulewood.tables.frames import WEIGHT, Data, Frame
-from rulewood.tables.identifiers import why_set_aside
+from rulewood.tables.identifiers import FREE_TEXT, is_free_text, why_set_aside
 from rulewood.tables.options import Declared, Expected, Reading, Roles, option
 from rulewood.tables.schema import MAX_LEVELS, Column, Schema, Task
 from rulewood.tables.spelling import Speller
-from rulewood.tables.table import Table
+from rulewood.tables.table import Bag, Table
 from rulewood.tables.words import listed
 
 # Weights that average less than this were probably meant as shares, not frequencies.
 LIGHT_WEIGHT = 0.5
 # A row-major array is transposed in blocks of this many cells, which stay in the cache.
 BLOCK = 32_768
+UNREAD = f"{FREE_TEXT}, which only the method 'bayes' reads"
 
 
 @dataclass(frozen=True)
@@ -49,10 +51,13 @@ def prepare(
 ) -> Table:
     """Type and encode a table for learning. `prefer` is the task that other settings imply.
 
+    With `texts`, free text becomes bags of words. Without, it is set aside.
+
     >>> table = prepare({"size": ["1,5", "2,25", "?"], "ripe": ["no", "yes", "yes"]})
     >>> table.values, table.schema.classes
     (array([[1.5 , 2.25,  nan]]), ('no', 'yes'))
     """
+    data = documents.for_learning(data) if texts else data
     frame = open_data(data, reading, Expected(roles=roles))
     places = _find_places(frame, roles)
     speller = Speller(frame, reading)
@@ -70,7 +75,8 @@ def prepare(
             f"{frame.origin.name}: the weights of {counted(len(weights), 'row')} sum to only "
             f"{weights.sum():.3g}; weights are frequencies, so scale them up"
         )
-    columns, values, aside = _predictors(places, speller, len(target))
+    bags: dict[Column, Bag] = {}
+    columns, values, aside = _predictors(places, speller, len(target), bags if texts else None)
     inputs = [at for at, name in enumerate(frame.names) if at != places.target and name != WEIGHT]
     before = sum(at < places.target for at in inputs) if places.target is not None else len(inputs)
     schema = Schema(
@@ -81,9 +87,11 @@ def prepare(
         None if before == len(inputs) else before,
         tuple(speller.na_values),
         roles.positive is not None,
+        texts=tuple(bags),
     )
     groups, times = _groups(places.group, speller), _times(places, speller)
-    return Table(schema, values, target, weights, groups, times, aside, weighted - len(target))
+    unlabelled, named = weighted - len(target), {it.name: bag for it, bag in bags.items()}
+    return Table(schema, values, target, weights, groups, times, aside, unlabelled, named)
 
 
 def _find_places(frame: Frame, roles: Roles) -> _Places:
@@ -105,6 +113,8 @@ def _find_places(frame: Frame, roles: Roles) -> _Places:
     elif roles.target is None and free:
         target = free[-1]
     predictors = [at for at in free if at != target]
+    if not predictors and isinstance(frame, documents.Counts | documents.Texts):
+        raise RulewoodError(f"{name}: documents need a target with one label for each")
     if not predictors:
         hint = (
             f"; check {option('separator')}"
@@ -112,7 +122,10 @@ def _find_places(frame: Frame, roles: Roles) -> _Places:
             else ""
         )
         raise RulewoodError(f"{name}: there is no column to learn from beside the target{hint}")
-    return _Places(target, group, time, predictors, declared_types(roles.types, frame))
+    types = declared_types(roles.types, frame)
+    if isinstance(frame, documents.Texts):
+        types.setdefault(0, "text")
+    return _Places(target, group, time, predictors, types)
 
 
 def _kept(raw: Raw, name: str, speller: Speller) -> Numbers | Coded:
@@ -156,9 +169,13 @@ def _target(
 
 
 def _predictors(
-    places: _Places, speller: Speller, height: int
+    places: _Places, speller: Speller, height: int, bags: dict[Column, Bag] | None
 ) -> tuple[tuple[Column, ...], Floats, dict[str, str]]:
+    """The columns, their values, and why others are set aside. Texts go into `bags`, if given."""
     frame, positions = speller.frame, places.predictors
+    if isinstance(frame, documents.Counts) and bags is not None:
+        bags[frame.words] = frame.bag if speller.rows is None else frame.bag.take(speller.rows)
+        return (), np.empty((0, height)), {}
     values = np.empty((len(positions), height))
     if frame.matrix is not None and not (places.types or speller.markers):
         _transpose(frame.matrix, positions, speller.rows, values)
@@ -170,11 +187,17 @@ def _predictors(
         if isinstance(raw, Nested) and wanted is None:
             aside.setdefault("it holds nested values", []).append(name)
             continue
-        typed = decide(name, _kept(raw, name, speller), wanted, speller)
+        kept = _kept(raw, name, speller)
+        if wanted == "text" or (wanted is None and bags is not None and is_free_text(kept)):
+            if why := _add_words(name, kept, speller, bags):
+                aside.setdefault(why, []).append(name)
+            continue
+        typed = decide(name, kept, wanted, speller)
         cells = values[len(columns)]
         typed.write(cells)
         is_bare = typed.column.kind == "number" and not (frame.named or frame.origin.untyped)
         if wanted is None and not is_bare and (why := why_set_aside(typed.column, cells)):
+            why = UNREAD if why == FREE_TEXT and bags is None else why
             aside.setdefault(f"{why}; {option('types')} can keep it", []).append(name)
             continue
         if len(typed.column.levels) > MAX_LEVELS:
@@ -192,6 +215,20 @@ def _predictors(
         columns = [replace(it, decimal=",") if it.kind == "number" else it for it in columns]
     reasons = {name: why.partition(";")[0] for why, names in aside.items() for name in names}
     return tuple(columns), values[: len(columns)], reasons
+
+
+def _add_words(
+    name: str, raw: Numbers | Coded, speller: Speller, bags: dict[Column, Bag] | None
+) -> str | None:
+    """Add a text column to `bags`, or say why not."""
+    if bags is None:
+        return UNREAD
+    column, bag = learn_words(name, raw, speller)
+    if not column.levels:
+        return "it has no word of two letters or more"
+    mention(f"{name!r} is read as text, with {counted(len(column.levels), 'distinct word')}")
+    bags[column] = bag
+    return None
 
 
 def _transpose(matrix: NDArray[Any], positions: list[int], rows: Ints | None, out: Floats) -> None:

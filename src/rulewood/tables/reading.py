@@ -50,6 +50,7 @@ def read(
     if frame.origin.untyped and not speller.markers:
         texts = [at for at, it in enumerate(columns) if it.dtype == pl.String and at not in wanted]
         undecided += texts if frame.height <= MANY_ROWS else _tidy_words(texts, columns, speller)
+    undecided = [at for at in undecided if wanted.get(at) != "text"]
     for at, raw in zip(undecided, frame.columns(undecided), strict=True):
         is_done = isinstance(raw, Numbers) and at not in wanted and speller.unmarked(raw) is raw
         if not (is_done or isinstance(raw, Nested)):

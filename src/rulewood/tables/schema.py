@@ -13,10 +13,13 @@ DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
 MAX_COLUMNS = 100_000
 MAX_CLASSES = 4_000
 MAX_LEVELS = 65_000
+MAX_WORDS = 5_000_000
 
 # For rules that were written by hand: an open column's last level, and a target without a name.
 ANY_OTHER = "(any other)"
 LAST_COLUMN = "(last column)"
+# The one text column that a sparse matrix stands for. Its words are x0, x1 and so on, in order.
+COUNTS = "(counts)"
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 from rulewood.arrays import Floats
 from rulewood.errors import RulewoodError, closest
 from rulewood.notes import counted, note
-from rulewood.tables import targets
-from rulewood.tables.columns import Coded, Numbers
+from rulewood.tables import documents, targets
+from rulewood.tables.bags import known_words
+from rulewood.tables.columns import Coded, Numbers, Raw
 from rulewood.tables.deciding import STRAY_WORDS, are_small, booleans, note_strays
 from rulewood.tables.files import open_data
 from rulewood.tables.frames import WEIGHT, Data, Frame
@@ -20,7 +21,7 @@ from rulewood.tables.numerals import EXACT_WHOLE
 from rulewood.tables.options import Expected, Reading, option
 from rulewood.tables.schema import LAST_COLUMN, Column, Label, Schema
 from rulewood.tables.spelling import Speller
-from rulewood.tables.table import Cells
+from rulewood.tables.table import Bag, Cells
 from rulewood.tables.words import (
     MISSING_NUMBER,
     Finder,
@@ -72,7 +73,21 @@ class Source:
         return self.frame.height
 
     def cells(self, used: Sequence[int]) -> Cells:
-        """Encode the schema's columns at these positions."""
+        """Encode the schema's columns at these positions, and all of its texts."""
+        cells = self._cells(used)
+        if not self._schema.texts:
+            return cells
+        return cells._replace(bags={it.name: self._bag(it) for it in self._schema.texts})
+
+    def _bag(self, column: Column) -> Bag:
+        if isinstance(self.frame, documents.Counts):
+            return self.frame.bag
+        raw: Raw = Coded(np.empty(0, np.int32), [])
+        if self.frame.names or len(self):
+            raw = self.frame.column(self._positions([column.name])[0])
+        return known_words(column, targets.flat(raw, column.name, self._speller), self._speller)
+
+    def _cells(self, used: Sequence[int]) -> Cells:
         columns = [self._schema.columns[at] for at in used]
         slots = np.full(len(self._schema.columns), -1, dtype=np.int64)
         if not self.frame.names and not len(self):  # an empty list of rows
@@ -297,4 +312,5 @@ def load(
     """Open data for a model with this schema, once."""
     if isinstance(data, Source):
         return data
+    data = documents.for_model(data, schema)
     return Source(open_data(data, reading, Expected(schema=schema)), schema, reading)

@@ -13,7 +13,7 @@ from rulewood.tables.schema import Schema
 
 
 class Bag(NamedTuple):
-    """One text column's words. Row `i` has `words[starts[i] : starts[i + 1]]`, each of them once."""
+    """One text column's words. Row `i` has `words[starts[i] : starts[i + 1]]`, each only once."""
 
     starts: Ints
     words: NDArray[np.int32]  # positions in the column's vocabulary
