@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from rulewood.estimators.base import Classifier, Regressor
+from rulewood.estimators.incremental import Incremental
 from rulewood.learners.rules.c45_rules import C45Rules
 from rulewood.learners.rules.default import DefaultRules
 from rulewood.learners.rules.hyperpipes import HyperPipes
@@ -96,3 +97,8 @@ class C45RulesClassifier(Classifier, C45Rules):
 @dataclass(kw_only=True, eq=False, repr=False)
 class RipperClassifier(Classifier, Ripper):
     """RIPPER, known in Weka as JRip. Its parameters are the settings of the method `ripper`."""
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class NaiveBayesClassifier(Incremental):
+    """Naive Bayes. Its parameters are the settings of the method `bayes`."""

@@ -3,6 +3,7 @@
 from typing import Any
 
 from rulewood.errors import RulewoodError, suggest
+from rulewood.learners.bayes import Bayes
 from rulewood.learners.cautions import caution
 from rulewood.learners.method import Method
 from rulewood.learners.rules.c45_rules import C45Rules
@@ -21,7 +22,7 @@ from rulewood.tables.table import Table
 
 _TREES = DefaultTree, ID3, C45, CART, Oblique, ModelTree
 _RULES = DefaultRules, OneR, HyperPipes, Prism, C45Rules, Ripper
-METHODS: dict[str, type[Method]] = {kind.name: kind for kind in (*_TREES, *_RULES)}
+METHODS: dict[str, type[Method]] = {kind.name: kind for kind in (*_TREES, *_RULES, Bayes)}
 
 
 def learn(data: Data, target: Any = None, method: str = "tree", **settings: Any) -> Model:

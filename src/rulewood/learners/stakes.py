@@ -8,16 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from rulewood.arrays import Floats
+from rulewood.arrays import Floats, tally
 from rulewood.errors import RulewoodError, suggest
 from rulewood.learners.sorting import MAX_ITEMS
-from rulewood.tables.schema import Schema
+from rulewood.tables.schema import Label, Schema
 from rulewood.tables.table import Table
 from rulewood.tables.words import Finder
 
 AFFIRMATIVE = "1", "true", "t", "yes", "y"
 SMALLEST, LARGEST = 1e-12, 1e12
 MOST_WEIGHT = 1e15
+SHARE_SLACK = 0.011  # so that three shares of 0.33 will do
 LARGEST_TARGET = 1e100
 
 
@@ -36,17 +37,29 @@ def check_magnitudes(table: Table) -> None:
         )
 
 
-def class_weights(given: Mapping[Any, float] | str | None, table: Table) -> tuple[float, ...]:
+def class_totals(table: Table, method: str) -> Floats:
+    """The weight of each class, of a table that a method for classes can take."""
+    if not table.schema.classes:
+        raise RulewoodError(
+            f"the method {method!r} predicts classes, but {table.schema.target.name!r} is a "
+            "number: use the default method, or set task to 'classification'"
+        )
+    check_magnitudes(table)
+    return tally(table.target, table.weights, len(table.schema.classes))
+
+
+def class_weights(
+    given: Mapping[Any, float] | str | None, schema: Schema, totals: Floats
+) -> tuple[float, ...]:
     if not given:
         return ()
-    classes = table.schema.classes
+    classes = schema.classes
     if isinstance(given, str):
-        totals = np.bincount(table.target.astype(np.intp), table.weights, len(classes))
         fair = totals.sum() / np.count_nonzero(totals)
         return tuple((fair / np.where(totals > 0, totals, fair)).tolist())
     weights = [1.0] * len(classes)
     for label, weight in given.items():
-        place = _class(label, "class_weight", table.schema)
+        place = _class(label, "class_weight", schema)
         weights[place] = _amount(weight, f"class_weight of {label!r}")
         if not weights[place]:
             raise RulewoodError(f"class_weight of {label!r} must be above 0: drop its rows instead")
@@ -67,26 +80,66 @@ def error_costs(given: Mapping[Any, Any] | None, schema: Schema) -> tuple[tuple[
     if not given:
         return ()
     costs = 1 - np.eye(len(schema.classes))
-    for actual, said, cost in _cost_entries(given, schema):
+    for actual, said, cost in _entries(
+        given, schema.classes, "costs", "an actual and a predicted class"
+    ):
         places = _class(actual, "costs", schema), _class(said, "costs", schema)
         costs[places] = _amount(cost, f"the cost of taking {actual!r} for {said!r}")
     return tuple(map(tuple, costs.tolist()))
 
 
-def _cost_entries(given: Mapping[Any, Any], schema: Schema) -> Iterator[tuple[Any, Any, Any]]:
+def class_priors(given: Mapping[Any, float] | str | None, schema: Schema, totals: Floats) -> Floats:
+    """The classes that are not named share the rest as their `totals` do."""
+    if isinstance(given, str):
+        return (totals > 0) / np.count_nonzero(totals)
+    named = {_class(label, "priors", schema): share for label, share in (given or {}).items()}
+    return _shared(named, totals, "priors")
+
+
+def level_shares(given: Mapping[Any, Any] | None, schema: Schema) -> dict[int, tuple[float, ...]]:
+    """From {column: {level: share}}, or keys as for costs. Other levels share the rest equally."""
+    named: dict[int, dict[int, float]] = {}
+    for name, level, share in _entries(
+        given or {}, schema.inputs, "level_priors", "a column and a level"
+    ):
+        at = column_at(name, "level_priors", schema) or 0
+        if (code := Finder(schema.columns[at].levels).find(level)) is None:
+            hint = suggest(str(level), map(str, schema.columns[at].levels))
+            raise RulewoodError(f"level_priors: {name!r} has no level {level!r}; {hint}")
+        named.setdefault(at, {})[code] = share
+    return {
+        at: tuple(_shared(own, np.ones(len(schema.columns[at].levels)), "level_priors").tolist())
+        for at, own in named.items()
+    }
+
+
+def _shared(named: dict[int, float], sizes: Floats, setting: str) -> Floats:
+    shares, others = np.zeros(len(sizes)), sizes.astype(np.float64)
+    for at, share in named.items():
+        shares[at], others[at] = _amount(share, f"a share in {setting}"), 0
+    rest = 1 - shares.sum()
+    if rest < -SHARE_SLACK or (rest > SHARE_SLACK and not others.any()):
+        raise RulewoodError(f"{setting} must sum to 1, not {shares.sum():g}")
+    shares += others / (others.sum() or 1) * max(rest, 0)
+    return np.asarray(shares / shares.sum())
+
+
+def _entries(
+    given: Mapping[Any, Any], firsts: Sequence[Label], setting: str, parts: str
+) -> Iterator[tuple[Any, Any, Any]]:
     for key, value in given.items():
         if isinstance(value, Mapping):
-            yield from ((key, said, cost) for said, cost in value.items())
+            yield from ((key, second, amount) for second, amount in value.items())
         elif isinstance(key, tuple) and len(key) == 2:
             yield *key, value
         elif isinstance(key, str) and ":" in key:
             # A label may hold a colon itself, so the cut is where a known label ends.
             cuts = [at for at, letter in enumerate(key) if letter == ":"]
-            known = (at for at in cuts if Finder(schema.classes).find(key[:at]) is not None)
+            known = (at for at in cuts if Finder(firsts).find(key[:at]) is not None)
             cut = next(known, cuts[0])
             yield key[:cut], key[cut + 1 :], value
         else:
-            raise RulewoodError(f"costs: {key!r} must name an actual and a predicted class")
+            raise RulewoodError(f"{setting}: {key!r} must name {parts}")
 
 
 def column_costs(given: Any, schema: Schema) -> tuple[float, ...]:
@@ -95,7 +148,7 @@ def column_costs(given: Any, schema: Schema) -> tuple[float, ...]:
         return ()
     costs = [0.0] * len(schema.columns)
     for name, cost in (given if isinstance(given, Mapping) else _read_costs(given)).items():
-        if (place := _column(name, "test_costs", schema, needed=False)) is not None:
+        if (place := column_at(name, "test_costs", schema, needed=False)) is not None:
             costs[place] = _amount(cost, f"test_costs of {name!r}")
     return tuple(costs)
 
@@ -130,7 +183,7 @@ def directions(given: Mapping[Any, int] | Sequence[int] | None, table: Table) ->
         raise RulewoodError("monotonic_cst needs a numeric target or two classes")
     signs = [0] * len(schema.columns)
     for name, sign in given.items():
-        place = _column(name, "monotonic_cst", schema)
+        place = column_at(name, "monotonic_cst", schema)
         assert place is not None
         if sign not in (-1, 0, 1):
             raise RulewoodError(f"monotonic_cst of {name!r} must be 1, -1 or 0, not {sign!r}")
@@ -159,7 +212,7 @@ def watched_class(table: Table) -> int:
 
 def forced_columns(given: Sequence[str] | None, schema: Schema) -> tuple[int, ...]:
     names = [given] if isinstance(given, str) else () if given is None else given
-    places = tuple(_column(str(name), "forced", schema) or 0 for name in names)
+    places = tuple(column_at(str(name), "forced", schema) or 0 for name in names)
     if len(set(places)) < len(places):
         raise RulewoodError("forced names a column twice")
     return places
@@ -172,7 +225,7 @@ def _class(label: Any, setting: str, schema: Schema) -> int:
     return place
 
 
-def _column(name: Any, setting: str, schema: Schema, needed: bool = True) -> int | None:
+def column_at(name: Any, setting: str, schema: Schema, needed: bool = True) -> int | None:
     if (found := Finder(schema.inputs).find(name)) is None:
         raise RulewoodError(
             f"{setting}: there is no column {name!r}; {suggest(str(name), schema.inputs)}"

@@ -13,7 +13,7 @@ from rulewood.arrays import Floats
 from rulewood.learners.cuts import LARGEST
 from rulewood.learners.method import Method
 from rulewood.learners.rules.finish import between
-from rulewood.learners.rules.learner import class_totals
+from rulewood.learners.stakes import class_totals
 from rulewood.models.conditions import Condition, IsMissing, Levels
 from rulewood.models.matching import all_hold
 from rulewood.models.rules import Rule, RuleSet

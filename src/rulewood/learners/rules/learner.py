@@ -3,8 +3,7 @@
 from abc import abstractmethod
 from dataclasses import dataclass
 
-from rulewood.arrays import Floats, tally
-from rulewood.errors import RulewoodError
+from rulewood.arrays import Floats
 from rulewood.learners import stakes
 from rulewood.learners.method import Weighing
 from rulewood.learners.rules.finish import Draft, conditions_of, counts_of, decided
@@ -15,22 +14,11 @@ from rulewood.models.tuning import Tuning
 from rulewood.tables.table import Table
 
 
-def class_totals(table: Table, method: str) -> Floats:
-    """The weight of each class, of a table that a method for classes can take."""
-    if not table.schema.classes:
-        raise RulewoodError(
-            f"the method {method!r} predicts classes, but {table.schema.target.name!r} is a "
-            "number: use the default method, or set task to 'classification'"
-        )
-    stakes.check_magnitudes(table)
-    return tally(table.target, table.weights, len(table.schema.classes))
-
-
 def weighed(method: Weighing, table: Table) -> tuple[Floats, Tuning, Floats]:
     """The classes' totals, the user's tuning, and the rows' weights as it has them."""
-    totals = class_totals(table, method.name)
+    totals = stakes.class_totals(table, method.name)
     tuning = Tuning(
-        stakes.class_weights(method.class_weight, table),
+        stakes.class_weights(method.class_weight, table.schema, totals),
         stakes.error_costs(method.costs, table.schema),
         smoothing=SMOOTHING,
     )

@@ -59,8 +59,12 @@ class TreeLearner(TreeOptions):
         return shortened(tree) if self.wary and not (tree.classes or tree.features) else tree
 
     def _tuning(self, table: Table) -> Tuning:
+        weights: tuple[float, ...] = ()
+        if self.class_weight:
+            totals = stakes.class_totals(table, self.name)
+            weights = stakes.class_weights(self.class_weight, table.schema, totals)
         return Tuning(
-            stakes.class_weights(self.class_weight, table),
+            weights,
             stakes.error_costs(self.costs, table.schema),
             stakes.column_costs(self.test_costs, table.schema),
             stakes.directions(self.monotonic_cst, table),

@@ -14,8 +14,9 @@ import msgspec
 from rulewood.atomic import replacing
 from rulewood.errors import RulewoodError
 from rulewood.models.base import Model, require_model
+from rulewood.models.bayes import NaiveBayes
 from rulewood.models.rules import RuleSet
-from rulewood.models.storage import rules, trees
+from rulewood.models.storage import bayes, rules, trees
 from rulewood.models.storage.checks import Damage, require
 from rulewood.models.storage.format import FORMAT, VERSION, Header
 from rulewood.models.tree import Tree
@@ -33,6 +34,7 @@ class Kind(NamedTuple):
 KINDS = {
     "tree": Kind(Tree, trees.stored, trees.restored),
     "rules": Kind(RuleSet, rules.stored, rules.restored),
+    "bayes": Kind(NaiveBayes, bayes.stored, bayes.restored),
 }
 
 

@@ -1,0 +1,131 @@
+"""Naive Bayes over categories, numbers and words."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, get_args
+
+import numpy as np
+
+from rulewood.arrays import Floats, tally
+from rulewood.errors import RulewoodError, suggest
+from rulewood.learners import stakes
+from rulewood.learners.bayes.counting import with_rows
+from rulewood.learners.bayes.densities import SAMPLE, Density, blank
+from rulewood.learners.bayes.selection import selected
+from rulewood.learners.method import Weighing
+from rulewood.models.bayes import NaiveBayes
+from rulewood.models.bayes.factors import Curve, Factor, Smoothing, Tally, Words
+from rulewood.models.tuning import Tuning
+from rulewood.settings import Span, setting
+from rulewood.tables.schema import Schema
+from rulewood.tables.table import Table
+from rulewood.threads import Crew
+
+THREADED_CELLS = 200_000
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class Bayes(Weighing):
+    """Naive Bayes: each column is separate evidence for each class."""
+
+    name: ClassVar[str] = "bayes"
+    reads_texts: ClassVar[bool] = True
+
+    alpha: float = setting(1.0, "What is added to each count; 1 is Laplace's.", Span(0, 1e12))
+    m: float | None = setting(
+        None, "In place of alpha: what is added to a class's counts in all.", Span(0, 1e12)
+    )
+    level_priors: Mapping[Any, Any] | None = setting(
+        None, "How m is shared out, as COLUMN:LEVEL=SHARE; by default as among all rows."
+    )
+    priors: Mapping[Any, float] | Literal["uniform"] | None = setting(
+        None,
+        "The classes' priors, as CLASS=SHARE, or uniform; by default their shares of the rows.",
+    )
+    prior_alpha: float = setting(
+        0.0, "What is added to each class's rows for its prior.", Span(0, 1e12)
+    )
+    density: Mapping[Any, str] | Density = setting(
+        "auto",
+        f"The shape of numbers' likelihoods, for all or as COLUMN=SHAPE: {', '.join(get_args(Density))}.",
+    )
+    words: Literal["multinomial", "bernoulli"] = setting(
+        "multinomial", "Whether a text's words are counted, or each is present or absent."
+    )
+    select_columns: bool = setting(False, "Keep only columns that lower the cross-validated loss.")
+
+    def learn(self, table: Table) -> NaiveBayes:
+        model = self.extended(self.untaught(table, "auto"), table)
+        factors = tuple(filter(_tells, model.factors))
+        texts = tuple(it for it in table.schema.texts if it.name in map(model.name_of, factors))
+        return replace(model, schema=replace(model.schema, texts=texts), factors=factors)
+
+    def untaught(self, table: Table, auto: Density) -> NaiveBayes:
+        """A model with its columns and their shapes chosen on a table, but no rows counted."""
+        totals, schema = stakes.class_totals(table, self.name), table.schema
+        if self.m is not None and self.has_changed("alpha"):
+            raise RulewoodError("alpha and m are two ways to smooth: set only one")
+        if self.level_priors and self.m is None:
+            raise RulewoodError("level_priors says how m is shared out, so it needs m")
+        smoothing = Smoothing(float(self.alpha), None if self.m is None else float(self.m))
+        shares, densities = stakes.level_shares(self.level_priors, schema), self._densities(schema)
+        sample = np.arange(len(table))
+        if len(table) > SAMPLE:
+            sample = np.sort(np.random.default_rng(self.seed).choice(len(table), SAMPLE, False))
+
+        def column_factor(at: int) -> Factor | None:
+            if schema.columns[at].kind in ("number", "date"):
+                density = densities.get(at, "auto")
+                return blank(table, at, auto if density == "auto" else density, smoothing, sample)
+            counts = np.zeros((len(totals), len(schema.columns[at].levels)))
+            return Tally(at, counts, replace(smoothing, shares=shares.get(at, ())))
+
+        with self._crew(table) as crew:
+            factors = list(filter(None, crew.map(column_factor, range(len(schema.columns)))))
+        rows = np.zeros(len(totals) * (self.words == "bernoulli"))
+        for text in schema.texts:
+            factors.append(
+                Words(text.name, np.zeros((len(totals), len(text.levels))), smoothing, rows)
+            )
+        if self.select_columns:
+            factors = selected(factors, table, totals / totals.sum(), self.seed)
+        return NaiveBayes(schema, self.name, np.zeros(len(totals)), totals, tuple(factors))
+
+    def extended(self, model: NaiveBayes, table: Table) -> NaiveBayes:
+        """A model that has also counted a table of the same schema."""
+        labels, schema = table.target.astype(np.int64), table.schema
+        with self._crew(table) as crew:
+            factors = crew.map(lambda factor: with_rows(factor, table, labels), model.factors)
+        totals = model.totals + tally(labels, table.weights, len(schema.classes))
+        weights = stakes.class_weights(self.class_weight, schema, totals)
+        priors = stakes.class_priors(self.priors, schema, totals + self.prior_alpha) * (
+            weights or 1
+        )
+        tuning = Tuning(weights, stakes.error_costs(self.costs, schema))
+        return NaiveBayes(schema, self.name, totals, priors / priors.sum(), tuple(factors), tuning)
+
+    def _crew(self, table: Table) -> Crew:
+        return Crew(self.n_jobs if table.values.size > THREADED_CELLS else 1)
+
+    def _densities(self, schema: Schema) -> dict[int, Density]:
+        if isinstance(self.density, str):
+            return dict.fromkeys(range(len(schema.columns)), self.density)
+        found: dict[int, Any] = {}
+        for name, density in self.density.items():
+            at = stakes.column_at(name, "density", schema) or 0
+            if density not in get_args(Density):
+                hint = suggest(str(density), get_args(Density))
+                raise RulewoodError(f"density: there is no shape {density!r}; {hint}")
+            if schema.columns[at].kind not in ("number", "date"):
+                raise RulewoodError(
+                    f"density: {name!r} does not hold numbers; types can make it so"
+                )
+            found[at] = density
+        return found
+
+
+def _tells(factor: Factor) -> bool:
+    """Whether the column has two values, or a text a word."""
+    if isinstance(factor, Curve):
+        return factor.overall[1] > 0
+    return bool(np.count_nonzero(factor.chances.any(axis=0)) > isinstance(factor, Tally))

@@ -1,0 +1,127 @@
+"""The Naive Bayes model."""
+
+from dataclasses import dataclass, field, fields
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from rulewood.arrays import Floats, Ints
+from rulewood.models.base import CLASS_TIE, Model, class_at
+from rulewood.models.bayes.factors import Curve, Factor, Words
+from rulewood.models.bayes.scoring import Program, program_of, scores_of
+from rulewood.models.bayes.text import bayes_text
+from rulewood.models.tuning import Tuning
+from rulewood.tables import Data
+from rulewood.tables.schema import Label, Schema
+from rulewood.tables.table import Cells
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class NaiveBayes(Model):
+    """Each class's prior, times the likelihood of each value in that class.
+
+    >>> import rulewood as rw
+    >>> table = {"sky": ["clear", "clear", "grey", "grey"], "rain": ["no", "no", "no", "yes"]}
+    >>> rw.learn(table, method="bayes", alpha=0).predict_proba({"sky": ["grey"]}).round(3).tolist()
+    [[0.5, 0.5]]
+    """
+
+    schema: Schema
+    method: str
+    totals: Floats  # the weight of each class's training rows
+    priors: Floats
+    factors: tuple[Factor, ...]
+    tuning: Tuning = field(default_factory=Tuning)  # only class_weight and costs
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, entry.name) for entry in fields(self))
+
+    def __repr__(self) -> str:
+        return f"<NaiveBayes for {self.schema.target.name!r}: size {self.size}>"
+
+    @cached_property
+    def size(self) -> int:
+        """The lines of its table in full: the prior, and each level, range, parameter and word."""
+        curves = [it.family for it in self.factors if isinstance(it, Curve)]
+        counted = (it.chances.any(axis=0).sum() for it in self.factors if not isinstance(it, Curve))
+        return int(1 + 2 * len(curves) - curves.count("poisson") + sum(counted))
+
+    @cached_property
+    def used(self) -> tuple[int, ...]:
+        return tuple(sorted(self._program.steps["column"].tolist()))
+
+    @property
+    def baseline(self) -> Floats:
+        return np.asarray(self.totals / self.totals.sum())
+
+    @property
+    def costs(self) -> tuple[tuple[float, ...], ...]:
+        return self.tuning.costs
+
+    def name_of(self, factor: Factor) -> str:
+        return factor.name if isinstance(factor, Words) else self.schema.columns[factor.column].name
+
+    def text(self, max_lines: int | None = None, advice: str = "") -> str:
+        return bayes_text(self, max_lines, advice)
+
+    def estimate(self, cells: Cells, n_jobs: int | None = None) -> Floats:
+        scores = self._scores(cells, n_jobs)
+        np.exp(scores, out=scores)
+        scores /= scores.sum(axis=0)
+        return np.ascontiguousarray(scores.T)
+
+    def decide(self, cells: Cells, n_jobs: int | None = None) -> Ints:
+        if self.costs:
+            return self.tuning.decide(self.estimate(cells, n_jobs))
+        scores = self._scores(cells, n_jobs)
+        decisions = np.zeros(scores.shape[1], np.int64)
+        is_open = np.ones(scores.shape[1], bool)
+        for own in scores[:-1]:  # Count the classes before the first that ties with the best.
+            is_open &= own < -CLASS_TIE
+            decisions += is_open
+        return decisions
+
+    def evidence(self, data: Data, label: Label | None = None, **options: Any) -> pl.DataFrame:
+        """For each row, what the prior and each column say for one class against the likeliest other.
+
+        The class is `label`, or else the prediction. Each figure is the natural logarithm of a ratio
+        of likelihoods, so a row's add up to its log odds. `options` are those of `read`.
+
+        >>> import rulewood as rw
+        >>> table = {"sky": ["clear", "clear", "grey", "grey"], "rain": ["no", "no", "yes", "yes"]}
+        >>> found = rw.learn(table, method="bayes").evidence({"sky": ["grey"]})
+        >>> found.columns, found.row(0)[:3], round(found["sky"].exp()[0], 6)
+        (['(for)', '(against)', '(prior)', 'sky'], ('yes', 'no', 0.0), 3.0)
+        """
+        cells = self.open(data, options).cells(self.used)
+        scores, rows = self._scores(cells, None), np.arange(cells.values.shape[1])
+        if label is None:
+            own = self.decide(cells)
+        else:
+            own = np.full(len(rows), class_at(self.schema, label, "evidence needs a class"))
+        scores[own, rows] = -np.inf
+        other, labels = scores.argmax(axis=0), pl.Series(self._labels.tolist(), strict=False)
+        found = {"(for)": labels[own], "(against)": labels[other]}
+        found["(prior)"] = pl.Series(self._start[own] - self._start[other])
+        for factor in self.factors:
+            logs = scores_of(program_of([factor]), cells, np.zeros(len(self.classes)))
+            found[self.name_of(factor)] = pl.Series(logs[own, rows] - logs[other, rows])
+        return pl.DataFrame(found)
+
+    @cached_property
+    def _program(self) -> Program:
+        return program_of(self.factors)
+
+    @cached_property
+    def _start(self) -> Floats:
+        """Nothing outweighs a prior of 0."""
+        with np.errstate(divide="ignore"):
+            return np.log(self.priors)
+
+    def _scores(self, cells: Cells, n_jobs: int | None) -> Floats:
+        """[class, row], with 0 for each row's best."""
+        scores = scores_of(self._program, cells, self._start, n_jobs)
+        scores -= scores.max(axis=0)
+        return scores
