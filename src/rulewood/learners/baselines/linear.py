@@ -1,0 +1,169 @@
+"""Logistic regression and least squares, with a ridge penalty, fitted by scikit-learn.
+
+The penalty is the one that makes the data most probable, found by MacKay's (1992) re-estimation.
+That needs a few warm fits and no folds, so weights stay frequencies.
+"""
+
+import threading
+import warnings
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any, ClassVar
+
+import numpy as np
+
+from rulewood.arrays import Floats
+from rulewood.errors import RulewoodError
+from rulewood.learners.baselines.design import Design, design_of
+from rulewood.learners.baselines.summaries import mean_and_spread, totals_of
+from rulewood.learners.method import Method
+from rulewood.models.linear import LinearModel
+from rulewood.models.wording import decimals
+from rulewood.settings import Span, setting
+from rulewood.tables.table import Table
+from rulewood.threads import checkpoint
+
+MAX_CELLS = 100_000_000  # rows times classes
+MAX_COEFFICIENTS = 5_000_000
+ROUNDS = 6
+SETTLED = 1.5  # the ratio of two penalties that are as good as the same
+# Separable classes would drive the penalty to nothing, and noise would drive it to infinity.
+LEAST_FOR_CLASSES, LEAST_FOR_NUMBERS, MOST_PENALTY = 0.01, 1e-8, 1e9
+EXACT_TERMS = 300  # Up to here, the curvature is a full matrix. Beyond, it is its diagonal.
+EXACT_COEFFICIENTS = 150  # Up to here, Newton's steps are solved exactly.
+TOLERANCE = 1e-6
+DIGITS = 4, 6, 9, 12
+ROUNDING_SHARE = 0.01  # of the typical error: how far rounding may move a typical prediction
+
+# Python's warning filters belong to the process, so only one thread at a time may change them.
+_quiet = threading.Lock()
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LinearRegression(Method):
+    """A weighted sum: logistic regression for classes, and least squares for a number."""
+
+    name: ClassVar[str] = "linear"
+
+    ridge: float | None = setting(
+        None,
+        "The penalty on squared standardised coefficients; by default estimated from the data.",
+        Span(LEAST_FOR_NUMBERS, MOST_PENALTY),
+    )
+
+    def learn(self, table: Table) -> LinearModel:
+        totals, design, schema = totals_of(table), design_of(table), table.schema
+        formulas = np.zeros((len(schema.classes) or 1, 1 + len(design.terms)))
+        if len(formulas) * len(table) > MAX_CELLS or formulas.size > MAX_COEFFICIENTS:
+            raise RulewoodError(
+                f"linear takes at most {MAX_CELLS:,} rows times classes, and "
+                f"{MAX_COEFFICIENTS:,} terms times classes: use a sample, or fewer columns"
+            )
+        present = np.flatnonzero(totals)
+        if not schema.classes:
+            formulas[:] = self._least_squares(design, table)
+        elif len(present) > 2:
+            formulas[present] = self._logistic(design, table, totals[present])
+        elif len(present) == 2:
+            sign = -1 if schema.positive == present[0] else 1
+            formulas[present[int(sign > 0)]] = sign * self._logistic(design, table, totals[present])
+        needed = np.asarray(formulas[:, 1:].any(axis=0)).tolist()
+        terms = tuple(compress(design.terms, needed))
+        return LinearModel(schema, self.name, terms, formulas[:, [True, *needed]] + 0.0, totals)
+
+    def _least_squares(self, design: Design, table: Table) -> Floats:
+        matrix, weights = design.matrix, table.weights
+        mean, spread = mean_and_spread(table.target, weights)
+        if not (design.terms and spread):
+            constant = round(mean, decimals(mean, spread, DIGITS[1]))
+            return np.array([[constant] + [0] * len(design.terms)], float)
+        from sklearn.linear_model import Ridge
+
+        target, curvatures = (table.target - mean) / spread, _curvatures(matrix, weights)
+        penalty = self.ridge or 1.0
+        for _ in range(ROUNDS):
+            fit = _fitted(Ridge(penalty, tol=TOLERANCE**1.5), matrix, target, weights)
+            error = float(weights @ (matrix @ fit.coef_ + fit.intercept_ - target) ** 2)
+            determined = _determined(curvatures, penalty)
+            noise = error / max(weights.sum() - determined - 1, min(weights.sum(), 1))
+            better = _penalty(determined * noise, fit.coef_, LEAST_FOR_NUMBERS)
+            if self.ridge or 1 / SETTLED < better / penalty < SETTLED:
+                break
+            penalty = better
+        exact = np.array([[mean + spread * fit.intercept_, *spread * fit.coef_]])
+        typical = spread * max((error / weights.sum()) ** 0.5, TOLERANCE)
+        return _in_units(exact, design, weights, spread, ROUNDING_SHARE * typical)
+
+    def _logistic(self, design: Design, table: Table, totals: Floats) -> Floats:
+        """A formula for each class with rows or, of two, for the second."""
+        matrix, weights, logs = design.matrix, table.weights, np.log(totals)
+        if not design.terms:
+            return np.round(np.diff(logs) if len(logs) == 2 else logs - logs.max(), 4)[:, None]
+        from sklearn.linear_model import LogisticRegression
+
+        free, penalty = len(totals) - 1, self.ridge or 1.0
+        solver = (
+            "newton-cholesky" if free * len(design.terms) <= EXACT_COEFFICIENTS else "newton-cg"
+        )
+        fit = LogisticRegression(solver=solver, tol=TOLERANCE, warm_start=True)
+        for _ in range(ROUNDS):
+            _fitted(fit.set_params(C=1 / penalty), matrix, table.target.astype(np.intp), weights)
+            chances = fit.predict_proba(matrix)
+            doubts = weights[:, None] * chances * (1 - chances)
+            by_class = doubts.T[: len(fit.coef_)]
+            determined = [_determined(_curvatures(matrix, own), penalty) for own in by_class]
+            better = _penalty(np.mean(determined) * free, fit.coef_, LEAST_FOR_CLASSES)
+            if self.ridge or 1 / SETTLED < better / penalty < SETTLED:
+                break
+            penalty = better
+        exact = np.column_stack([fit.intercept_, fit.coef_])
+        return _in_units(exact, design, weights, 1, ROUNDING_SHARE)
+
+
+def _fitted(estimator: Any, matrix: Any, target: Any, weights: Floats) -> Any:
+    """A solver that stops early is still close, and a user could do nothing about it."""
+    checkpoint()
+    with _quiet, warnings.catch_warnings(action="ignore"):
+        return estimator.fit(matrix, target, sample_weight=weights)
+
+
+def _curvatures(matrix: Any, weights: Floats) -> Floats:
+    """The eigenvalues of the columns' weighted scatter: how firmly each direction is fixed."""
+    is_dense, sums = isinstance(matrix, np.ndarray), matrix.T @ weights
+    means = sums / (weights.sum() or 1)
+    if matrix.shape[1] > EXACT_TERMS:
+        squares = matrix**2 if is_dense else matrix.power(2)
+        return np.asarray(squares.T @ weights - sums * means).clip(0)
+    weighted = matrix * weights[:, None] if is_dense else matrix.multiply(weights[:, None])
+    return np.linalg.eigvalsh(matrix.T @ weighted - np.outer(sums, means)).clip(0)
+
+
+def _determined(curvatures: Floats, penalty: float) -> float:
+    """How many coefficients the data settle, and not the penalty."""
+    return float((curvatures / (curvatures + penalty)).sum())
+
+
+def _penalty(determined: Any, coefficients: Floats, least: float) -> float:
+    squares = float((coefficients**2).sum())
+    return float(np.clip(determined / squares, least, MOST_PENALTY)) if squares else MOST_PENALTY
+
+
+@np.errstate(over="ignore")
+def _in_units(exact: Floats, design: Design, weights: Floats, unit: float, slack: float) -> Floats:
+    """Short coefficients in the data's units, and constants that keep the mean scores.
+
+    More digits are given if rounding would move a typical score by more than `slack`, as where
+    terms nearly cancel. No digit is given that is worth less than that many digits of `unit`.
+    """
+    slopes, shares = exact[:, 1:] / design.scales, weights / weights.sum()
+    if not np.isfinite(slopes).all():
+        raise RulewoodError("a coefficient is too large to hold: change the columns' units")
+    for digits in DIGITS:
+        short = np.array([[float(f"{by:.{digits}g}") for by in row] for row in slopes.tolist()])
+        short[abs(exact[:, 1:]) < unit * 10.0**-digits] = 0
+        moved = design.matrix @ ((short - slopes) * design.scales / unit).T
+        if (shares @ (moved - shares @ moved) ** 2).max() ** 0.5 <= slack / unit:
+            break
+    constants = exact[:, 0] - shares @ moved * unit - short @ design.centres
+    places = decimals(0, unit, digits + 1)
+    return np.column_stack([[round(it, places) for it in constants.tolist()], short])

@@ -1,0 +1,213 @@
+"""A weighted sum of a row's values: linear or logistic regression."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+from functools import cached_property
+from itertools import groupby
+from typing import Any, Literal
+
+import numpy as np
+
+from rulewood.arrays import Floats, Ints
+from rulewood.models.base import Model, first_best
+from rulewood.models.conditions import Levels
+from rulewood.models.wording import (
+    condition_text,
+    factor_text,
+    label_text,
+    moment_text,
+    name_text,
+    number_text,
+    word_text,
+)
+from rulewood.notes import counted
+from rulewood.tables.schema import Column, Schema
+from rulewood.tables.table import Cells
+
+DAY = 86_400
+
+
+@dataclass(frozen=True)
+class Term:
+    """What a coefficient multiplies. An infinite value counts as missing.
+
+    number: the column's value, or `at` if that is missing.
+    days: the days from the moment `at` to the column's date, or 0 if that is missing.
+    level: 1 if the column has the level at position `at`, else 0.
+    missing: 1 if the column's value is missing, else 0.
+    """
+
+    column: int
+    kind: Literal["number", "days", "level", "missing"]
+    at: float = 0
+
+    def values(self, cells: Floats) -> Floats:
+        match self.kind:
+            case "number":
+                return np.where(np.isfinite(cells), cells, self.at)
+            case "days":
+                return np.where(np.isfinite(cells), (cells - self.at) / DAY, 0)
+        return (cells == self.at if self.kind == "level" else ~np.isfinite(cells)).astype(float)
+
+    def text(self, column: Column) -> str:
+        match self.kind:
+            case "number":
+                return factor_text(column.name)
+            case "days":
+                return f"(days from {moment_text(self.at)} to {word_text(column.name)})"
+            case "level":
+                return f"({condition_text(Levels(column, (int(self.at),)), False, True)})"
+        return f"({word_text(column.name)} is missing)"
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class LinearModel(Model):
+    """A formula for the number, or for each class's score. Of two classes, one's score is 0.
+
+    >>> import rulewood as rw
+    >>> print(rw.learn({"x": [0, 1, 2, 5], "y": [1.5, 3.5, 5.5, 11.5]}, method="linear"))
+    y: 2 terms, learned by linear from 4 rows
+    <BLANKLINE>
+    y =
+        1.5
+      + 2 * x
+    <BLANKLINE>
+    A missing or infinite number is taken as: x = 2.
+    """
+
+    schema: Schema
+    method: str
+    terms: tuple[Term, ...]
+    # A row for each class, or one for a number: the constant, then a coefficient for each term.
+    formulas: Floats
+    # Of the training rows: the weight of each class, or their whole weight and their mean.
+    totals: Floats
+
+    def __post_init__(self) -> None:
+        self.formulas.flags.writeable = self.totals.flags.writeable = False
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), tuple(getattr(self, entry.name) for entry in fields(self))
+
+    def __repr__(self) -> str:
+        return f"<LinearModel for {self.schema.target.name!r}: size {self.size}>"
+
+    @property
+    def size(self) -> int:
+        """The terms of all formulas, with their constants."""
+        return int(self.formulas.any(axis=1).sum() + np.count_nonzero(self.formulas[:, 1:])) or 1
+
+    @cached_property
+    def used(self) -> tuple[int, ...]:
+        return tuple(sorted({term.column for term in self.terms}))
+
+    @property
+    def baseline(self) -> Floats:
+        return self.totals / self.totals.sum() if self.classes else self.totals[1:]
+
+    @np.errstate(over="ignore", invalid="ignore")  # A huge value gives an infinite score.
+    def scores(self, cells: Cells) -> Floats:
+        """For each row, the value of each formula, added up in the order of printing."""
+        scores = np.repeat(self.formulas[:, :1], cells.values.shape[1], axis=1)
+        live = np.flatnonzero(self.formulas.any(axis=1))
+        for term, table in self._steps:
+            values = cells.values[cells.slots[term.column]]
+            if term.kind == "level":
+                codes = np.where(np.isnan(values), -1, values).astype(np.intp)
+                for formula in live:
+                    scores[formula] += table[formula].take(codes)
+            else:
+                values = term.values(values)
+                for formula in live:
+                    scores[formula] += table[formula] * values
+        return scores.T
+
+    @cached_property
+    def _steps(self) -> list[tuple[Term, Floats]]:
+        """Each term with its coefficients, but one table for the levels of a column."""
+        steps: list[tuple[Term, Floats]] = []
+        pairs = zip(self.terms, self.formulas.T[1:], strict=True)
+        for (column, kind), run in groupby(pairs, lambda pair: (pair[0].column, pair[0].kind)):
+            if kind != "level":
+                steps.extend(run)
+                continue
+            table = np.zeros((len(self.formulas), len(self.schema.columns[column].levels) + 1))
+            for term, coefficients in run:
+                table[:, int(term.at)] += coefficients
+            steps.append((term, table))
+        return steps
+
+    @np.errstate(over="ignore")
+    def estimate(self, cells: Cells, n_jobs: int | None = None) -> Floats:
+        scores = self.scores(cells)
+        if not self.classes:
+            return scores
+        scores = np.where(self.totals > 0, np.nan_to_num(scores), -np.inf)
+        odds = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return np.ascontiguousarray(odds / odds.sum(axis=1, keepdims=True))
+
+    def decide(self, cells: Cells, n_jobs: int | None = None) -> Ints:
+        return first_best(self.estimate(cells))
+
+    def text(self, max_lines: int | None = None, advice: str = "") -> str:
+        rows = self.totals.sum() if self.classes else self.totals[0]
+        title = f"{name_text(self.schema.target.name)}: {counted(self.size, 'term')}"
+        heads, meaning = self._heads()
+        factors = [term.text(self.schema.columns[term.column]) for term in self.terms]
+        lines = []
+        for at, head in heads.items():
+            constant, *coefficients = self.formulas[at].tolist()
+            lines += ["", f"{head} =", f"    {number_text(constant)}"]
+            lines += [
+                f"  {'-' if by < 0 else '+'} {number_text(abs(by))} * {factor}"
+                for by, factor in zip(coefficients, factors, strict=True)
+                if by
+            ]
+        if max_lines and len(lines) > max_lines:
+            hidden = counted(
+                sum(line[:1] == " " for line in lines[max_lines:]), "term is", "terms are"
+            )
+            lines[max_lines:] = [f"({hidden} not shown. {advice}".rstrip() + ")"]
+        remarks = [*meaning, *self._remarks()]
+        title += f", learned by {self.method} from {counted(rows, 'row')}"
+        return "\n".join([title, *lines, "", *remarks]).rstrip()
+
+    def _heads(self) -> tuple[dict[int, str], list[str]]:
+        """What each formula to be printed gives, and how a prediction follows from them."""
+        if not self.classes:
+            return {0: factor_text(self.schema.target.name)}, []
+        names = {at: label_text(self.classes[at]) for at in np.flatnonzero(self.totals).tolist()}
+        live = [at for at in names if self.formulas[at].any()]
+        if not live:
+            tie = f"Each of {', '.join(names.values())} is as likely: " * (len(names) > 1)
+            return {}, [f"{tie}always {names[min(names)]}"]
+        if len(names) == 2 and len(live) == 1:
+            own, other = names.pop(live[0]), names.popitem()[1]
+            heads = {live[0]: f"log-odds of {own} against {other}"}
+            meaning = [f"The probability of {own} is 1 / (1 + exp(-log-odds))."]
+        else:
+            heads = {at: f"score of {name}" for at, name in names.items()}
+            meaning = ["A class's probability is exp(its score), over the sum of those for all."]
+        if not self.terms:
+            said = first_best(self.estimate(Cells(np.empty((0, 1)), np.zeros(0, np.int64))))[0]
+            meaning.append(f"The prediction is always {label_text(self.classes[said])}.")
+        return heads, meaning
+
+    def _remarks(self) -> Iterator[str]:
+        kinds, columns = {term.kind for term in self.terms}, self.schema.columns
+        if self.classes and not self.totals.all():
+            yield "A class that had no training rows has probability 0."
+        if kinds & {"level", "missing"}:
+            yield "A condition counts 1 if it holds, else 0. An unseen level is missing."
+        if "days" in kinds:
+            yield "A missing date counts 0 days."
+        if "number" in kinds:
+            yield (
+                "A missing or infinite number is taken as: "
+                + ", ".join(
+                    f"{term.text(columns[term.column])} = {number_text(term.at)}"
+                    for term in self.terms
+                    if term.kind == "number"
+                )
+                + "."
+            )
