@@ -3,6 +3,9 @@
 from typing import Any
 
 from rulewood.errors import RulewoodError, suggest
+from rulewood.learners.baselines.linear import LinearRegression
+from rulewood.learners.baselines.majority import Majority
+from rulewood.learners.baselines.neighbors import NearestNeighbors
 from rulewood.learners.bayes import Bayes
 from rulewood.learners.cautions import caution
 from rulewood.learners.method import Method
@@ -22,7 +25,10 @@ from rulewood.tables.table import Table
 
 _TREES = DefaultTree, ID3, C45, CART, Oblique, ModelTree
 _RULES = DefaultRules, OneR, HyperPipes, Prism, C45Rules, Ripper
-METHODS: dict[str, type[Method]] = {kind.name: kind for kind in (*_TREES, *_RULES, Bayes)}
+_BASELINES = Majority, LinearRegression, NearestNeighbors
+METHODS: dict[str, type[Method]] = {
+    kind.name: kind for kind in (*_TREES, *_RULES, Bayes, *_BASELINES)
+}
 
 
 def learn(data: Data, target: Any = None, method: str = "tree", **settings: Any) -> Model:

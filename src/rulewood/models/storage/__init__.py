@@ -15,8 +15,10 @@ from rulewood.atomic import replacing
 from rulewood.errors import RulewoodError
 from rulewood.models.base import Model, require_model
 from rulewood.models.bayes import NaiveBayes
+from rulewood.models.linear import LinearModel
+from rulewood.models.neighbors import Neighbors
 from rulewood.models.rules import RuleSet
-from rulewood.models.storage import bayes, rules, trees
+from rulewood.models.storage import bayes, linear, neighbors, rules, trees
 from rulewood.models.storage.checks import Damage, require
 from rulewood.models.storage.format import FORMAT, VERSION, Header
 from rulewood.models.tree import Tree
@@ -35,6 +37,8 @@ KINDS = {
     "tree": Kind(Tree, trees.stored, trees.restored),
     "rules": Kind(RuleSet, rules.stored, rules.restored),
     "bayes": Kind(NaiveBayes, bayes.stored, bayes.restored),
+    "linear": Kind(LinearModel, linear.stored, linear.restored),
+    "neighbors": Kind(Neighbors, neighbors.stored, neighbors.restored),
 }
 
 
