@@ -16,6 +16,7 @@ from rulewood.learners.method import Method
 from rulewood.models.base import Model, label_array
 from rulewood.settings import check
 from rulewood.tables import Roles, load, prepare
+from rulewood.tables.columns import Numbers
 from rulewood.tables.documents import are_texts, is_sparse
 from rulewood.tables.schema import Task
 from rulewood.tables.table import Cells
@@ -135,9 +136,11 @@ def _is_series(y: Any) -> bool:
 
 def _sorted_labels(y: Any) -> NDArray[Any]:
     """The labels that occur, in the type that they have without the missing ones."""
-    for name in ("dropna", "drop_nulls", "drop_null"):
+    for name in ("unique", "dropna", "drop_nulls", "drop_null"):
         y = getattr(y, name)() if hasattr(y, name) else y
     given = np.asarray(y)
     if given.dtype == object:
         return label_array(sorted(it for it in set(given) if it is not None and it == it))
+    if given.dtype.kind in "iu":
+        return np.array(Numbers(given, whole=True).coded().labels, given.dtype)
     return np.unique(given[given == given])

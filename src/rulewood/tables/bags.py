@@ -5,7 +5,7 @@ In scripts that have no spaces, each character is a word, and so is each pair of
 On ASCII these are the words of scikit-learn's `CountVectorizer`, whose pattern is `\b\w\w+\b`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
@@ -14,14 +14,15 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rulewood.arrays import Ints
 from rulewood.errors import RulewoodError
 from rulewood.tables.columns import Coded, Numbers
 from rulewood.tables.options import option
 from rulewood.tables.schema import MAX_WORDS, Column, Label
 from rulewood.tables.spelling import Speller
-from rulewood.tables.table import Bag
+from rulewood.tables.table import Bag, spans
 from rulewood.tables.words import MISSING
-from rulewood.threads import Crew
+from rulewood.threads import Crew, Item, Result
 
 # Texts are split in batches of about this many bytes, which bounds the memory for their words.
 BATCH = 500_000
@@ -32,10 +33,10 @@ _CHARACTER = rf"[{_UNSPACED}&&\p{{L}}]\p{{M}}*"
 _WORD = rf"[\w--[{_UNSPACED}--\d]]{{2,}}|{_CHARACTER}"
 
 
-class _Found(NamedTuple):
-    """The words of a batch of texts: how many each text has, and their codes in a row."""
+class _Parts(NamedTuple):
+    """Some texts, cut up: how many parts each has, and the codes of all the parts in a row."""
 
-    lengths: NDArray[Any]
+    lengths: Ints
     codes: NDArray[Any]
 
 
@@ -68,35 +69,59 @@ def mean_words(labels: Sequence[Label]) -> float:
 
 def learn_words(name: str, raw: Numbers | Coded, speller: Speller) -> tuple[Column, Bag]:
     """A text column with its sorted vocabulary, and its rows' words."""
-    coded = raw.coded() if isinstance(raw, Numbers) else raw.compact() if raw.declared else raw
-    texts = _texts(coded, speller)
-    categories = pl.Categories.random()
-    keeper = pl.Series(dtype=pl.Categorical(categories))  # they last only while a series has them
-    found = _find(texts, keeper.dtype)
-    words = categories.to_series()
-    if len(words) > MAX_WORDS:
+    read = _Reading(raw, speller)
+    if len(read.words) > MAX_WORDS:
         raise RulewoodError(
-            f"{speller.where(name)} has {len(words):,} distinct words, more than the limit of "
+            f"{speller.where(name)} has {len(read.words):,} distinct words, more than the limit of "
             f"{MAX_WORDS:,}; leave it out with {option('ignore')}"
         )
-    order = words.arg_sort().to_numpy()
-    places = np.empty(len(words), np.int32)
-    places[order] = np.arange(len(words))
-    column = Column(name, "text", tuple(words.gather(order).to_list()))
-    return column, _bag([_Found(it.lengths, places[it.codes]) for it in found], texts, coded)
+    order = read.words.arg_sort().to_numpy()
+    places = np.empty(len(order), np.int64)
+    places[order] = np.arange(len(order))
+    return Column(name, "text", tuple(read.words.gather(order).to_list())), read.bag(places)
 
 
 def known_words(column: Column, raw: Numbers | Coded, speller: Speller) -> Bag:
     """The rows' words that are in the column's vocabulary."""
-    coded = raw.coded() if isinstance(raw, Numbers) else raw
-    texts = _texts(coded, speller)
-    return _bag(_find(texts, _vocabulary(column.levels)), texts, coded)
+    read, known = _Reading(raw, speller), _places(column.levels)
+    return read.bag(np.array([known.get(word, -1) for word in read.words.to_list()], np.int64))
 
 
 @lru_cache(maxsize=8)
-def _vocabulary(words: tuple[Label, ...]) -> pl.Enum:
+def _places(words: tuple[Label, ...]) -> dict[Label, int]:
     """Remembered, since a service predicts one text after another."""
-    return pl.Enum(_series(words))
+    return {word: at for at, word in enumerate(words)}
+
+
+class _Reading:
+    """A column's words. Texts are cut at spaces, and only the distinct pieces are searched."""
+
+    def __init__(self, raw: Numbers | Coded, speller: Speller) -> None:
+        coded = raw.coded() if isinstance(raw, Numbers) else raw.compact() if raw.declared else raw
+        texts = _texts(coded, speller)
+        self._rows = coded.codes.astype(np.int64) % len(texts)
+        self._known = texts.is_not_null().to_numpy().copy()
+        pieces, self._texts = _cut(texts.fill_null(""), lambda batch: batch.str.split(" "))
+        self.words, found = _cut(pieces, split)
+        self._pieces = _Parts(*map(np.concatenate, zip(*found, strict=True)))
+
+    def bag(self, places: Ints) -> Bag:
+        """The rows' bag, given the place of each of `words` in the vocabulary, or -1."""
+        sizes, words = self._pieces.lengths, places[self._pieces.codes]
+        firsts = sizes.cumsum() - sizes
+
+        def count(texts: _Parts) -> tuple[NDArray[Any], ...]:
+            lengths, height = sizes[texts.codes], len(texts.lengths)
+            found = words[spans(firsts[texts.codes], lengths)]
+            rows = (np.arange(height) << 32).repeat(texts.lengths).repeat(lengths)
+            pairs, counts = np.unique((rows + found)[found >= 0], return_counts=True)
+            return np.bincount(pairs >> 32, minlength=height), pairs.astype(np.int32), counts * 1.0
+
+        lengths, *counted = map(np.concatenate, zip(*_each(count, self._texts), strict=True))
+        starts = np.concatenate(([0], lengths.cumsum()))
+        if np.array_equal(self._rows, np.arange(len(lengths) - 1)):
+            return Bag(starts[:-1], counted[0], counted[1], self._known[:-1])
+        return Bag(starts, counted[0], counted[1], self._known).take(self._rows)
 
 
 def _series(labels: Sequence[Label]) -> pl.Series:
@@ -114,35 +139,22 @@ def _texts(coded: Coded, speller: Speller) -> pl.Series:
     return texts.scatter([at for at in short if speller.is_missing(coded.labels[at])], None)
 
 
-def _find(texts: pl.Series, kind: pl.DataType) -> list[_Found]:
-    """The code of each word in the texts; -1 if `kind` has none for it."""
+def _cut(texts: pl.Series, cut: Callable[[pl.Series], pl.Series]) -> tuple[pl.Series, list[_Parts]]:
+    """The distinct parts of the texts, in any order, and each batch's parts as codes for those."""
+    categories = pl.Categories.random()
+    keeper = pl.Series(dtype=pl.Categorical(categories))  # they last only while a series has them
 
-    def find(batch: pl.Series) -> _Found:
-        words = split(batch)
-        codes = words.explode(empty_as_null=False).cast(kind, strict=False).to_physical()
-        return _Found(words.list.len().to_numpy(), codes.cast(pl.Int32).fill_null(-1).to_numpy())
+    def code(batch: pl.Series) -> _Parts:
+        parts = cut(batch)
+        codes = parts.explode(empty_as_null=False).cast(keeper.dtype).to_physical()
+        return _Parts(parts.list.len().to_numpy().astype(np.int64), codes.to_numpy())
 
-    texts = texts.fill_null("")
     batches = texts.str.len_bytes().to_numpy().cumsum(dtype=np.int64) // BATCH
     edges = [0, *(np.flatnonzero(np.diff(batches)) + 1).tolist(), len(texts)]
-    with Crew(None if len(edges) > 2 else 1) as crew:
-        return crew.map(find, [texts[start:end] for start, end in pairwise(edges)])
+    found = _each(code, [texts[start:end] for start, end in pairwise(edges)])
+    return categories.to_series(), found
 
 
-def _bag(found: list[_Found], texts: pl.Series, coded: Coded) -> Bag:
-    with Crew(None if len(found) > 1 else 1) as crew:
-        parts = crew.map(_count, found)
-    lengths, words, counts = (np.concatenate(part) for part in zip(*parts, strict=True))
-    starts = np.concatenate(([0], lengths.cumsum()))
-    known = texts.is_not_null().to_numpy().copy()
-    if np.array_equal(coded.codes, np.arange(len(texts) - 1)):
-        return Bag(starts[:-1], words, counts, known[:-1])
-    return Bag(starts, words, counts, known).take(coded.codes.astype(np.int64) % len(texts))
-
-
-def _count(found: _Found) -> tuple[NDArray[Any], ...]:
-    """How many distinct words each text has; then those words, in order, and their counts."""
-    rows = np.repeat(np.arange(len(found.lengths)) << 32, found.lengths)
-    pairs, counts = np.unique((rows + found.codes)[found.codes >= 0], return_counts=True)
-    lengths = np.bincount(pairs >> 32, minlength=len(found.lengths))
-    return lengths, pairs.astype(np.int32), counts.astype(np.float64)
+def _each(work: Callable[[Item], Result], batches: list[Item]) -> list[Result]:
+    with Crew(None if len(batches) > 1 else 1) as crew:
+        return crew.map(work, batches)

@@ -1,10 +1,12 @@
 """A raw column, whichever library or file it came from: either numbers, or codes for labels."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, timedelta
 from decimal import Decimal
+from itertools import count
 from numbers import Real
 from typing import Any, Literal, TypeAlias
 
@@ -39,13 +41,29 @@ class Numbers:
 
     def coded(self) -> "Coded":
         """The same cells as labels of the user's type."""
-        distinct, codes = np.unique(self.values, return_inverse=True)
-        labels = [value for value in distinct.tolist() if value == value]
-        codes[codes >= len(labels)] = -1
+        labels, codes = _distinct(self.values)
         if self.kind == "date":
             return Coded(codes, [dates.spelled(value) for value in labels])
         cast = bool if self.kind == "boolean" else int if self.whole else float
         return Coded(codes, [cast(value) for value in labels])
+
+
+def _distinct(values: NDArray[Any]) -> tuple[list[Any], NDArray[Any]]:
+    """The distinct numbers in order, and each value's position among them; -1 for NaN."""
+    if len(values) > FEW_ROWS and -len(values) < (low := values.min()) <= values.max() < len(
+        values
+    ):
+        # Small whole numbers are counted, which is much quicker than sorting them.
+        whole = values.astype(np.intp, copy=False)
+        if values.dtype.kind != "f" or (whole == values).all():
+            steps = whole - int(low) if low else whole
+            seen = np.bincount(steps) > 0
+            codes = steps if seen.all() else (seen.cumsum() - 1).take(steps)
+            return (np.flatnonzero(seen) + int(low)).tolist(), codes
+    distinct, codes = np.unique(values, return_inverse=True)
+    labels = [value for value in distinct.tolist() if value == value]
+    codes[codes >= len(labels)] = -1
+    return labels, codes
 
 
 @dataclass(slots=True)
@@ -74,8 +92,8 @@ class Coded:
     def spread(self, values: Sequence[float] | Floats, out: Floats | None = None) -> Floats:
         """A value for each cell, given one for each label."""
         lookup = np.empty(len(values) + 1)
-        lookup[0], lookup[1:] = np.nan, values
-        return lookup.take(self.codes + 1, out=out, mode="clip")  # no bounds check, no buffer
+        lookup[:-1], lookup[-1] = values, np.nan
+        return lookup.take(self.codes, out=out, mode="wrap")  # no bounds check, no buffer
 
 
 @dataclass(slots=True)
@@ -136,9 +154,9 @@ def _from_list(values: Sequence[Any]) -> Raw:
             and all(abs(value or 0) < EXACT_WHOLE for value in values)
         ):
             return Numbers(np.array(values, dtype=np.float64), whole=float not in types)
-    positions: dict[Any, int] = {None: -1}
-    codes = [positions.setdefault(value, len(positions) - 1) for value in values]
-    return Coded(np.array(codes, dtype=np.int32), list(positions)[1:])
+    positions = defaultdict(count().__next__, {None: -1})
+    codes = np.fromiter(map(positions.__getitem__, values), np.int32, len(values))
+    return Coded(codes, list(positions)[1:])
 
 
 def _label(value: Any) -> Label | None:
@@ -204,7 +222,7 @@ def from_polars(columns: Sequence[pl.Series]) -> Iterator[Raw]:
     long_texts = {
         str(position): column
         for position, column in enumerate(columns)
-        if type(dtypes[position]) in (pl.String, pl.Categorical) and len(column) > FEW_ROWS
+        if type(dtypes[position]) is pl.String and len(column) > FEW_ROWS
     }
     coded = _code_texts(long_texts) if long_texts else {}
     for position, column in enumerate(columns):
@@ -216,7 +234,7 @@ def _code_texts(texts: dict[str, pl.Series]) -> dict[str, Coded]:
     # Each column gets categories of its own, so that its codes run from 0 without gaps.
     categories = {name: pl.Categories.random() for name in texts}
     codes = pl.DataFrame(texts).select(
-        pl.col(name).cast(pl.String).cast(pl.Categorical(own)) for name, own in categories.items()
+        pl.col(name).cast(pl.Categorical(own)) for name, own in categories.items()
     )
     return {
         column.name: Coded(_codes(column), categories[column.name].to_series().to_list())
@@ -239,6 +257,11 @@ def _from_series(column: pl.Series, dtype: pl.DataType) -> Raw:
         return Numbers(column.to_numpy(), whole=dtype.is_integer())
     if isinstance(dtype, pl.Enum):
         return Coded(_codes(column), dtype.categories.to_list(), "category")
+    if isinstance(dtype, pl.Categorical) and len(column) > FEW_ROWS:
+        used, codes = _distinct(_codes(column))
+        gap = int(used[0] < 0)
+        labels = pl.Series(used[gap:], dtype=dtype.categories.physical()).cat.to(dtype)
+        return Coded(codes - gap, labels.to_list())
     if isinstance(dtype, pl.Boolean):
         return Numbers(column.cast(pl.UInt8).to_numpy(), "boolean")
     if isinstance(dtype, pl.Date | pl.Datetime | pl.Duration):

@@ -100,7 +100,7 @@ def for_model(data: Any, schema: Schema) -> Any:
 
 
 def _counts(data: Any, width: int) -> Counts:
-    if isinstance(data, list | tuple) and as_frame(data).height:
+    if isinstance(data, list | tuple) and not are_texts(data) and as_frame(data).height:
         data = np.asarray(data)
     if not (is_sparse(data) or isinstance(data, np.ndarray | Counts)):
         raise RulewoodError("the model learned from a matrix of counts, and needs one to predict")

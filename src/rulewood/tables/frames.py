@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
+from rulewood.arrays import Ints
 from rulewood.errors import RulewoodError, suggest
 from rulewood.tables.columns import (
     Coded,
@@ -33,6 +34,8 @@ IN_MEMORY = "the data"
 _SINGLE = (str, float, int, type(None), bytes, Mapping)
 # A glance takes in about this many rows or values, evenly spaced.
 GLANCE = 500
+# A row-major array is transposed in blocks of this many cells, which stay in the cache.
+BLOCK = 32_768
 
 
 class _Shaped(Protocol):
@@ -188,10 +191,26 @@ class ListFrame(Frame):
             self.matrix = columns
 
     def columns(self, positions: Sequence[int]) -> Iterator[Raw]:
-        return (from_values(self._columns[position]) for position in positions)
+        matrix = self.matrix
+        if matrix is None or matrix.flags.c_contiguous or len(positions) < 2:
+            return (from_values(self._columns[position]) for position in positions)
+        columns = np.empty((len(positions), self.height), matrix.dtype)
+        transpose(matrix, list(positions), None, columns)
+        return map(from_values, columns)
 
     def _cells(self, position: int) -> Any:
         return list(self._columns[position])
+
+
+def transpose(
+    matrix: NDArray[Any], positions: list[int], rows: Ints | None, out: NDArray[Any]
+) -> None:
+    """Copy some columns of a frame's matrix, so that each lies in one piece."""
+    chosen = slice(None) if positions == list(range(len(matrix))) else positions
+    step = max(16, BLOCK // len(matrix))
+    for start in range(0, out.shape[1], step):
+        block = slice(start, start + step)
+        out[:, block] = matrix[:, block if rows is None else rows[block]][chosen]
 
 
 @lru_cache(maxsize=8)

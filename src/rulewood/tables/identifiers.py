@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 
 from rulewood.arrays import Ints
 from rulewood.tables.bags import mean_words
-from rulewood.tables.columns import Coded, Raw
+from rulewood.tables.columns import Coded, Numbers
 from rulewood.tables.schema import Column
 from rulewood.tables.spelling import look_like_words
 from rulewood.tables.words import MISSING_NUMBER, fold
 
-FREE_TEXT = "it is free text"
 # A table of up to this many rows is too small to tell.
 DOZEN = 12
 NEARLY_ALL = 0.9
@@ -47,30 +46,26 @@ def why_set_aside(column: Column, values: NDArray[Any]) -> str | None:
     # A few filled cells that happen to differ do not name the rows.
     if len(known) <= max(DOZEN, (1 - NEARLY_ALL) * len(values)) or distinct < MOSTLY * len(known):
         return None
-    words = mean_words(_sample(column.levels))
-    if _are_own(counts):
-        return FREE_TEXT if words >= PHRASE else "most rows have a value of their own"
-    return FREE_TEXT if words >= SENTENCE else None
+    return "most rows have a value of their own" if _are_own(counts) else None
 
 
-def is_free_text(raw: Raw) -> bool:
-    """Whether a method that reads words should read this column so."""
-    if not isinstance(raw, Coded) or raw.declared or len(raw.labels) < 2:
+def is_free_text(raw: Numbers | Coded, readable: bool) -> bool:
+    """Whether the cells are texts and not levels. If words are `readable`, less proof will do."""
+    if isinstance(raw, Numbers) or raw.declared or len(raw.labels) <= (1 if readable else DOZEN):
         return False
-    distinct, counts = len(raw.labels), raw.counts()
+    counts = raw.counts()
     if fold(str(raw.labels[commonest := counts.argmax()])) in MISSING_NUMBER:
         counts[commonest] = 0
-    share = NEARLY_ALL if distinct <= DOZEN else MOSTLY if distinct <= MANY_SENTENCES else SOME
-    if np.count_nonzero(counts) < max(2, share * counts.sum()):
+    distinct, rows = np.count_nonzero(counts), counts.sum()
+    share = SOME if readable and distinct > MANY_SENTENCES else MOSTLY
+    if distinct < max(2, rows * (share if distinct > DOZEN else NEARLY_ALL)):
+        return False
+    if not readable and rows <= max(DOZEN, SOME * len(raw.codes)):
         return False
     codes = raw.codes[np.append(counts, 0)[raw.codes] > 0]
-    sample = [str(raw.labels[at])[:SAMPLE] for at in _sample(codes)]
+    sample = [str(raw.labels[at])[:SAMPLE] for at in codes[:: 1 + len(codes) // SAMPLE]]
     least = PHRASE if _are_own(counts) else SENTENCE
     return mean_words(sample) >= least and look_like_words(sample)
-
-
-def _sample(values: Any) -> Any:
-    return values[:: 1 + len(values) // SAMPLE]
 
 
 def _are_own(counts: Ints) -> bool:

@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulewood.arrays import Floats, Ints
 from rulewood.errors import RulewoodError
@@ -15,8 +14,8 @@ from rulewood.tables.bags import learn_words
 from rulewood.tables.columns import Coded, Nested, Numbers, Raw
 from rulewood.tables.deciding import are_small, decide, declared_types
 from rulewood.tables.files import open_data
-from rulewood.tables.frames import WEIGHT, Data, Frame
-from rulewood.tables.identifiers import FREE_TEXT, is_free_text, why_set_aside
+from rulewood.tables.frames import WEIGHT, Data, Frame, transpose
+from rulewood.tables.identifiers import is_free_text, why_set_aside
 from rulewood.tables.options import Declared, Expected, Reading, Roles, option
 from rulewood.tables.schema import MAX_LEVELS, Column, Schema, Task
 from rulewood.tables.spelling import Speller
@@ -25,9 +24,7 @@ from rulewood.tables.words import listed
 
 # Weights that average less than this were probably meant as shares, not frequencies.
 LIGHT_WEIGHT = 0.5
-# A row-major array is transposed in blocks of this many cells, which stay in the cache.
-BLOCK = 32_768
-UNREAD = f"{FREE_TEXT}, which only the method 'bayes' reads"
+UNREAD = "it is free text, which only the method 'bayes' reads"
 
 
 @dataclass(frozen=True)
@@ -178,7 +175,7 @@ def _predictors(
         return (), np.empty((0, height)), {}
     values = np.empty((len(positions), height))
     if frame.matrix is not None and not (places.types or speller.markers):
-        _transpose(frame.matrix, positions, speller.rows, values)
+        transpose(frame.matrix, positions, speller.rows, values)
         return tuple(Column(frame.names[at], "number") for at in positions), values, {}
     columns: list[Column] = []
     aside: dict[str, list[str]] = {}
@@ -188,7 +185,7 @@ def _predictors(
             aside.setdefault("it holds nested values", []).append(name)
             continue
         kept = _kept(raw, name, speller)
-        if wanted == "text" or (wanted is None and bags is not None and is_free_text(kept)):
+        if wanted == "text" or (wanted is None and is_free_text(kept, bags is not None)):
             if why := _add_words(name, kept, speller, bags):
                 aside.setdefault(why, []).append(name)
             continue
@@ -197,7 +194,6 @@ def _predictors(
         typed.write(cells)
         is_bare = typed.column.kind == "number" and not (frame.named or frame.origin.untyped)
         if wanted is None and not is_bare and (why := why_set_aside(typed.column, cells)):
-            why = UNREAD if why == FREE_TEXT and bags is None else why
             aside.setdefault(f"{why}; {option('types')} can keep it", []).append(name)
             continue
         if len(typed.column.levels) > MAX_LEVELS:
@@ -222,21 +218,13 @@ def _add_words(
 ) -> str | None:
     """Add a text column to `bags`, or say why not."""
     if bags is None:
-        return UNREAD
+        return f"{UNREAD}; {option('types')} can make it a category"
     column, bag = learn_words(name, raw, speller)
     if not column.levels:
         return "it has no word of two letters or more"
     mention(f"{name!r} is read as text, with {counted(len(column.levels), 'distinct word')}")
     bags[column] = bag
     return None
-
-
-def _transpose(matrix: NDArray[Any], positions: list[int], rows: Ints | None, out: Floats) -> None:
-    chosen = slice(None) if len(positions) == len(matrix) else positions
-    step = max(16, BLOCK // len(matrix))
-    for start in range(0, out.shape[1], step):
-        block = slice(start, start + step)
-        out[:, block] = matrix[:, block if rows is None else rows[block]][chosen]
 
 
 def _groups(position: int | None, speller: Speller) -> Ints | None:

@@ -12,6 +12,16 @@ from rulewood.arrays import Flags, Floats, Ints
 from rulewood.tables.schema import Schema
 
 
+def spans(firsts: Ints, lengths: Ints) -> Ints:
+    """The positions in some runs, one run after another.
+
+    >>> spans(np.array([7, 2]), np.array([2, 3])).tolist()
+    [7, 8, 2, 3, 4]
+    """
+    shifts: Ints = np.repeat(firsts + lengths - lengths.cumsum(), lengths)
+    return shifts + np.arange(len(shifts))
+
+
 class Bag(NamedTuple):
     """One text column's words. Row `i` has `words[starts[i] : starts[i + 1]]`, each only once."""
 
@@ -23,7 +33,7 @@ class Bag(NamedTuple):
     def take(self, rows: Ints) -> "Bag":
         lengths = self.starts[rows + 1] - self.starts[rows]
         starts = np.concatenate(([0], lengths.cumsum()))
-        places = np.repeat(self.starts[rows] - starts[:-1], lengths) + np.arange(starts[-1])
+        places = spans(self.starts[rows], lengths)
         return Bag(starts, self.words[places], self.counts[places], self.known[rows])
 
 

@@ -111,9 +111,9 @@ def decide_target(
     if typed.column.kind == "number":
         values = typed.values
         check_finite(values, name, speller)
-        is_few = _are_few_and_whole(values[:GLANCE]) and _are_few_and_whole(values)
+        is_few = not chosen and all(map(_are_few_and_whole, (values[:GLANCE], values)))
         reason = f"holds at most {FEW_VALUES} whole numbers" if is_few else "holds numbers"
-        if chosen == "classification" or (is_few and not chosen):
+        if chosen == "classification" or is_few:
             typed = _as_classes(name, typed, speller)
     if len(typed.column.levels) > MAX_CLASSES:
         raise RulewoodError(
