@@ -1,16 +1,16 @@
 """Naive Bayes over categories, numbers and words."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 
-from rulewood.arrays import Floats, tally
+from rulewood.arrays import tally
 from rulewood.errors import RulewoodError, suggest
 from rulewood.learners import stakes
 from rulewood.learners.bayes.counting import with_rows
-from rulewood.learners.bayes.densities import SAMPLE, Density, blank
+from rulewood.learners.bayes.densities import Density, blank
 from rulewood.learners.bayes.selection import selected
 from rulewood.learners.method import Weighing
 from rulewood.models.bayes import NaiveBayes
@@ -47,7 +47,7 @@ class Bayes(Weighing):
     )
     density: Mapping[Any, str] | Density = setting(
         "auto",
-        f"The shape of numbers' likelihoods, for all or as COLUMN=SHAPE: {', '.join(get_args(Density))}.",
+        f"The shape of all numbers, or as COLUMN=SHAPE: {', '.join(get_args(Density))}.",
     )
     words: Literal["multinomial", "bernoulli"] = setting(
         "multinomial", "Whether a text's words are counted, or each is present or absent."
@@ -69,14 +69,11 @@ class Bayes(Weighing):
             raise RulewoodError("level_priors says how m is shared out, so it needs m")
         smoothing = Smoothing(float(self.alpha), None if self.m is None else float(self.m))
         shares, densities = stakes.level_shares(self.level_priors, schema), self._densities(schema)
-        sample = np.arange(len(table))
-        if len(table) > SAMPLE:
-            sample = np.sort(np.random.default_rng(self.seed).choice(len(table), SAMPLE, False))
 
         def column_factor(at: int) -> Factor | None:
             if schema.columns[at].kind in ("number", "date"):
                 density = densities.get(at, "auto")
-                return blank(table, at, auto if density == "auto" else density, smoothing, sample)
+                return blank(table, at, auto if density == "auto" else density, smoothing)
             counts = np.zeros((len(totals), len(schema.columns[at].levels)))
             return Tally(at, counts, replace(smoothing, shares=shares.get(at, ())))
 

@@ -27,15 +27,18 @@ def aligned(model: NaiveBayes, batch: Table, classes: Sequence[Label]) -> tuple[
     texts, bags, vocabularies = [], {}, {it.name: it.levels for it in new.texts}
     for text in old.texts:
         known = {word: at for at, word in enumerate(text.levels)}
-        places = np.array(
-            [known.setdefault(it, len(known)) for it in vocabularies[text.name]], np.int32
-        )
+        found = [known.setdefault(word, len(known)) for word in vocabularies[text.name]]
         texts.append(replace(text, levels=tuple(known)))
-        bags[text.name] = batch.bags[text.name]._replace(words=places[batch.bags[text.name].words])
+        bag = batch.bags[text.name]
+        bags[text.name] = bag._replace(words=np.array(found, np.int32)[bag.words])
     target, places = _joined(_joined(old.target, classes)[0], new.classes)
     schema = replace(old, columns=tuple(columns), texts=tuple(texts), target=target)
     table = Table(
-        schema, values, places[batch.target.astype(np.intp)] + 0.0, batch.weights, bags=bags
+        schema,
+        values,
+        places[batch.target.astype(np.intp)].astype(np.float64),
+        batch.weights,
+        bags=bags,
     )
     totals = _padded(model.totals, len(target.levels))
     factors = tuple(_widened(factor, schema) for factor in model.factors)

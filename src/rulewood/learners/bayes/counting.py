@@ -5,11 +5,11 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
-from rulewood.arrays import Flags, Floats, Ints
+from rulewood.arrays import Floats, Ints
 from rulewood.jit import kernel
 from rulewood.models.bayes.factors import Curve, Factor, Tally, pooled
 from rulewood.models.bayes.scoring import BLOCK, find_levels, find_ranges
-from rulewood.tables.table import Table
+from rulewood.tables.table import Bag, Table
 from rulewood.threads import checkpoint
 
 
@@ -17,18 +17,18 @@ def with_rows(factor: Factor, table: Table, labels: Ints) -> Factor:
     """`labels` is the table's target, as whole numbers."""
     checkpoint()
     if isinstance(factor, Curve):
-        more = moments_of(table.values[factor.column], factor, labels, table.weights)
+        more = moments_of(factor, table.values[factor.column], labels, table.weights)
         return replace(factor, moments=pooled(np.stack([factor.moments, more])))
     if isinstance(factor, Tally):
         counts, room = np.pad(factor.counts, ((0, 0), (0, 1))), np.empty(BLOCK, np.uint64)
         _count(table.values[factor.column], factor.cuts, labels, table.weights, room, counts)
         return replace(factor, counts=counts[:, :-1].copy())
     counts, rows = factor.counts.copy(), factor.rows.copy()
-    _count_words(*table.bags[factor.name], labels, table.weights, counts, rows)
+    _count_words(table.bags[factor.name], labels, table.weights, counts, rows)
     return replace(factor, counts=counts, rows=rows)
 
 
-def moments_of(values: Floats, curve: Curve, labels: Ints, weights: Floats) -> Floats:
+def moments_of(curve: Curve, values: Floats, labels: Ints, weights: Floats) -> Floats:
     """Of the values that the curve's family can have."""
     with np.errstate(all="ignore"):
         if curve.family == "lognormal":
@@ -96,19 +96,10 @@ def _count(
 
 
 @kernel
-def _count_words(
-    starts: Ints,
-    words: NDArray[np.int32],
-    times: Floats,
-    known: Flags,
-    labels: Ints,
-    weights: Floats,
-    counts: Floats,
-    rows: Floats,
-) -> None:
+def _count_words(bag: Bag, labels: Ints, weights: Floats, counts: Floats, rows: Floats) -> None:
     for row in range(len(labels)):
         own = counts[labels[row]]
         if len(rows):
-            rows[labels[row]] += weights[row] * known[row]
-        for at in range(starts[row], starts[row + 1]):
-            own[np.uint32(words[at])] += weights[row] * (1.0 if len(rows) else times[at])
+            rows[labels[row]] += weights[row] * bag.known[row]
+        for at in range(bag.starts[row], bag.starts[row + 1]):
+            own[np.uint32(bag.words[at])] += weights[row] * (1.0 if len(rows) else bag.counts[at])

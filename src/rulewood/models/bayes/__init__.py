@@ -84,10 +84,10 @@ class NaiveBayes(Model):
         return decisions
 
     def evidence(self, data: Data, label: Label | None = None, **options: Any) -> pl.DataFrame:
-        """For each row, what the prior and each column say for one class against the likeliest other.
+        """For each row, what the prior and each column say for a class against its nearest rival.
 
-        The class is `label`, or else the prediction. Each figure is the natural logarithm of a ratio
-        of likelihoods, so a row's add up to its log odds. `options` are those of `read`.
+        The class is `label`, or else the prediction. Each figure is the natural logarithm of a
+        ratio of likelihoods, so a row's add up to its log odds. `options` are `read`'s.
 
         >>> import rulewood as rw
         >>> table = {"sky": ["clear", "clear", "grey", "grey"], "rain": ["no", "no", "yes", "yes"]}

@@ -3,6 +3,7 @@
 The statistics are raw, so that more rows can be added to them.
 """
 
+import math
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeAlias
@@ -16,6 +17,8 @@ Family: TypeAlias = Literal["normal", "lognormal", "poisson"]
 # The logarithm of a likelihood of 0. It is finite, so that if every class has one, the fewest win.
 IMPOSSIBLE = -1e4
 NARROWEST = 1e-3  # No class's deviation is less than this share of its column's.
+BANDWIDTH = 0.5  # deviations, over the fifth root of the rows: half of Silverman's, for sharp peaks
+TINY = np.finfo(np.float64).tiny
 
 
 @dataclass(frozen=True)
@@ -32,7 +35,7 @@ class Smoothing:
     def added(self, totals: Floats) -> Floats:
         """A value that no row had gets nothing, unless it has a share."""
         if self.m is None:
-            return self.alpha * (totals > 0)
+            return np.where(totals > 0, self.alpha, 0.0)
         return self.m * (np.array(self.shares) if self.shares else totals / (totals.sum() or 1))
 
 
@@ -40,7 +43,7 @@ class Smoothing:
 class Tally:
     """The weight of each class's rows at each level, or in each range between `cuts`.
 
-    With `centres`, the ranges' mean values, the counts are spread by a Gaussian kernel.
+    With `centres`, a middle value of each range, the counts are spread by a Gaussian kernel.
     """
 
     column: int
@@ -61,39 +64,23 @@ class Tally:
     @cached_property
     def kernels(self) -> Floats:
         """For each class, the share of a row in one range that is spread to each other."""
-        places = self.centres
-        if RANK:
-            totals = self.counts.sum(axis=0)
-            places = (totals.cumsum() - totals / 2) / totals.sum()
-        rows = self.counts.sum(axis=1, keepdims=True) + 1
-        mass = self.counts + self.counts.sum(axis=0) / (self.counts.sum() or 1)
-        deviations = np.sqrt(
-            (mass * (places - (mass @ places)[:, None] / rows) ** 2).sum(axis=1, keepdims=True)
-            / rows
+        unit = max(abs(self.centres).max(), TINY)  # so that no square overflows
+        places, cuts = self.centres / unit, self.cuts / unit
+        mass = self.counts + _shares(self.counts.sum(axis=0)[None], np.ones(len(places)))
+        rows = mass.sum(axis=1, keepdims=True)
+        variances = (mass * (places - mass @ places[:, None] / rows) ** 2).sum(
+            axis=1, keepdims=True
         )
-        widths = WIDTH * deviations * rows**-0.2
-        if RANK:
-            edges = np.concatenate(([0], totals.cumsum())) / totals.sum()
-        else:
-            edges = np.concatenate(
-                (
-                    [1.5 * places[0] - 0.5 * places[1]],
-                    self.cuts,
-                    [1.5 * places[-1] - 0.5 * places[-2]],
-                )
-            )
-        z = (edges - places[:, None]) / np.maximum(widths[:, :, None], 1e-300)
-        below = np.tanh(0.7978845608 * z * (1 + 0.044715 * z * z))
-        shares = np.diff(below, axis=2)
-        return shares / shares.sum(axis=2, keepdims=True)
+        widths = np.maximum(BANDWIDTH * np.sqrt(variances / rows) * rows**-0.2, 1e-50)
+        ends = places[[0, -1]] + (places[[0, -1]] - places[[1, -2]]) / 2
+        z = (np.concatenate((ends[:1], cuts, ends[1:])) - places[:, None]) / widths[:, :, None]
+        # Page's (1977) approximation to the normal integral, which NumPy lacks.
+        shares = np.diff(np.tanh(math.sqrt(2 / math.pi) * z * (1 + 0.044715 * z * z)), axis=2)
+        return np.asarray(shares / np.maximum(shares.sum(axis=2, keepdims=True), TINY))
 
     @cached_property
     def logs(self) -> Floats:
         return logarithms(self.chances)
-
-
-RANK = 0
-WIDTH = 1.06
 
 
 @dataclass(frozen=True, eq=False)
@@ -124,11 +111,14 @@ class Curve:
 
     @cached_property
     def deviations(self) -> Floats:
-        """The sample's, with n - 1. A class of one row has its column's."""
+        """The sample's, with n - 1. If a class has one value, its column's over the root of n."""
         rows, _, spreads = self.moments.T
         with np.errstate(all="ignore"):
-            own = np.maximum(spreads * np.sqrt(rows / (rows - 1)), NARROWEST * self.overall[1])
-        return np.where(rows > 1 + 1e-9, own, self.overall[1])
+            own = spreads * np.sqrt(rows / (rows - 1))
+        own = np.where(
+            (rows > 1 + 1e-9) & (spreads > 0), own, self.overall[1] / rows.clip(1) ** 0.5
+        )
+        return own.clip(NARROWEST * self.overall[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -150,13 +140,12 @@ class Words:
         added = self.smoothing.alpha if m is None else m * overall
         whole = self.rows[:, None] + (2 * self.smoothing.alpha if m is None else m)
         with np.errstate(all="ignore"):
-            return np.where(whole > 0, (self.counts + added) / whole, overall).clip(0, 1) * (
-                totals > 0
-            )
+            chances = np.where(whole > 0, (self.counts + added) / whole, overall)
+        return np.where(totals > 0, chances.clip(0, 1), 0.0)
 
     @cached_property
     def logs(self) -> tuple[Floats, Floats]:
-        """For each class, the log likelihood of an empty text; and [word, class], what each adds."""
+        """For each class, the log likelihood of an empty text; and what a word adds to each."""
         absent = logarithms(1 - self.chances) if len(self.rows) else np.zeros((len(self.counts), 1))
         return absent.sum(axis=1), np.ascontiguousarray((logarithms(self.chances) - absent).T)
 
@@ -173,7 +162,7 @@ def logarithms(chances: Floats) -> Floats:
 def pooled(moments: Floats) -> Floats:
     """Groups along the first axis as one, without overflow."""
     rows, means, spreads = np.moveaxis(moments, -1, 0)
-    shares = rows / np.maximum(rows.sum(axis=0), np.finfo(float).tiny)
+    shares = rows / np.maximum(rows.sum(axis=0), TINY)
     usual = np.take_along_axis(means, rows.argmax(axis=0)[None], 0)[0]
     mean = 2 * (usual / 2 + (shares * (means / 2 - usual / 2)).sum(axis=0))
     halves = np.hypot(spreads / 2, means / 2 - mean / 2) * np.sqrt(shares)
@@ -183,4 +172,4 @@ def pooled(moments: Floats) -> Floats:
 def _shares(counts: Floats, totals: Floats) -> Floats:
     """Of each class's counts. A class that has none takes those of all."""
     counts = np.where(counts.any(axis=1, keepdims=True), counts, totals)
-    return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), np.finfo(float).tiny))
+    return np.asarray(counts / np.maximum(counts.sum(axis=1, keepdims=True), TINY))

@@ -6,10 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rulewood.arrays import Flags, Floats, Ints, Record, Records
+from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.jit import inline, inner, kernel
 from rulewood.models.bayes.factors import Curve, Factor, Tally, Words
-from rulewood.tables.table import Cells
+from rulewood.tables.table import Bag, Cells
 from rulewood.threads import Crew
 
 LEVELS, RANGES, NORMAL, LOGNORMAL, POISSON = range(5)
@@ -77,7 +77,7 @@ def scores_of(program: Program, cells: Cells, start: Floats, n_jobs: int | None 
         _add_columns(program.steps, program.numbers, values, cells.slots, first, last, room, scores)
         for words in program.texts:
             _add_words(
-                *words.logs, *cells.bags[words.name], len(words.rows) > 0, first, last, scores
+                *words.logs, cells.bags[words.name], len(words.rows) > 0, first, last, scores
             )
 
     with Crew(n_jobs if count > step else 1) as crew:
@@ -163,20 +163,11 @@ def _add(kind: int, table: Floats, own: Floats, places: NDArray[np.uint64], scor
 
 @kernel
 def _add_words(
-    empty: Floats,
-    table: Floats,
-    starts: Ints,
-    words: NDArray[np.int32],
-    counts: Floats,
-    known: Flags,
-    once: bool,
-    first: int,
-    last: int,
-    scores: Floats,
+    empty: Floats, table: Floats, bag: Bag, once: bool, first: int, last: int, scores: Floats
 ) -> None:
     for row in range(first, last):
-        for label in range(len(empty) * known[row]):
+        for label in range(len(empty) * bag.known[row]):
             total = empty[label]
-            for at in range(starts[row], starts[row + 1]):
-                total += table[np.uint32(words[at]), label] * (1.0 if once else counts[at])
+            for at in range(bag.starts[row], bag.starts[row + 1]):
+                total += table[np.uint32(bag.words[at]), label] * (1.0 if once else bag.counts[at])
             scores[label, row] += total

@@ -56,7 +56,7 @@ def _section(model: "NaiveBayes", factor: Factor, shown: Ints) -> tuple[str, lis
         levels = next(it.levels for it in model.schema.texts if it.name == factor.name)
         places, total = _telling(factor, shown), np.count_nonzero(factor.counts.any(axis=0))
         kind = "present" if len(factor.rows) else "counted"
-        title = f"{name} ({len(places):,} most telling of {counted(total, 'word')}, {kind})"
+        title = f"{name} ({len(places):,} most telling of {counted(int(total), 'word')}, {kind})"
         names = [label_text(levels[at]) for at in places]
     else:
         places = np.flatnonzero(factor.chances.any(axis=0)).tolist()
@@ -108,8 +108,8 @@ def _telling(words: Words, shown: Ints) -> list[int]:
 
 def _remarks(model: "NaiveBayes") -> str:
     lines = [
-        "Multiply a class's prior by its figure for each value (counts are in brackets), and scale the",
-        "products to sum to 1. A missing or unseen value is left out.",
+        "Multiply a class's prior by its probability or density for each value, and scale the",
+        "products to sum to 1. Counts are in brackets. A missing or unseen value is left out.",
     ]
     smoothed = (it for it in model.factors if not isinstance(it, Curve))
     lines += dict.fromkeys(filter(None, map(_smoothing_text, smoothed)))
