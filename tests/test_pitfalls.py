@@ -17,7 +17,10 @@ from rulewood.learners import METHODS
 
 TREES = ["tree", "id3", "c45", "cart", "oblique"]
 LISTS = ["rules", "oner", "prism", "c45-rules", "ripper"]
-every = pytest.mark.parametrize("method", [name for name in METHODS if name != "model-tree"])
+CLASSIFIERS = [name for name in METHODS if name != "model-tree"]
+SCORERS = ["bayes", "linear", "neighbors"]  # They part no rows.
+every = pytest.mark.parametrize("method", CLASSIFIERS)
+reading = pytest.mark.parametrize("method", [name for name in CLASSIFIERS if name != "majority"])
 cutting = pytest.mark.parametrize("method", TREES + LISTS)
 trees, lists = (pytest.mark.parametrize("method", names) for names in (TREES, LISTS))
 COPIES = 20
@@ -83,13 +86,33 @@ def test_any_two_numbers_are_parted_at_a_finite_threshold(method, pair):
 
 
 @pytest.mark.parametrize("scale", [2.0**-900, 1e-9, 1e12])
-@every
+@pytest.mark.parametrize("method", [name for name in CLASSIFIERS if name not in SCORERS])
 def test_units_change_no_partition(method, scale):
     frame = random_table(0, 200)
     scaled = frame.with_columns(pl.col(pl.Float64) * scale)
     whole = {"pruning": "none"} if method in TREES else {}
     one, other = (rw.learn(table, method=method, **whole) for table in (frame, scaled))
     assert one.stats.tolist() == other.stats.tolist()
+
+
+@pytest.mark.parametrize("scale", [1e-270, 1e-9, 1e12, 1e300])
+@pytest.mark.parametrize("method", SCORERS)
+def test_units_change_no_probability(method, scale):
+    frame = random_table(0, 200)
+    scaled = frame.with_columns(pl.col(pl.Float64) * scale)
+    one, other = (rw.learn(table, method=method).predict_proba(table) for table in (frame, scaled))
+    assert other == pytest.approx(one, abs=1e-9)
+
+
+@pytest.mark.parametrize(
+    "pair", [(2e-9, 6e-9), (1700000001, 1700000002), (1.2e308, 1.6e308), (-1.7e308, 1.7e308)]
+)
+@pytest.mark.parametrize("method", SCORERS)
+def test_numbers_of_any_size_are_told_apart(method, pair):
+    model = learn(method, {"x": pair, "y": ["a", "b"]})
+    assert model.predict({"x": pair}).tolist() == ["a", "b"]
+    far = model.predict_proba({"x": [-math.inf, -1.7e308, 0, 1.7e308, math.inf]})
+    assert far.sum(axis=1) == pytest.approx(1)
 
 
 @trees
@@ -107,7 +130,7 @@ def test_a_rule_says_that_a_value_is_missing(method):
     assert model.predict({"x": [5, None]}).tolist() == ["a", "b"]
 
 
-@every
+@reading
 def test_empty_and_constant_columns_are_ignored(method):
     columns = {
         "empty": [None, None],
@@ -135,7 +158,9 @@ def test_rows_without_a_target(method, caplog):
 @every
 def test_one_class_a_lone_row_and_an_empty_class(method):
     single = learn(method, {"x": [1, 2], "y": ["a", "a"]})
-    assert single.size == 1 and re.search("(always:?|then) a", str(single))
+    if method not in ("bayes", "neighbors"):
+        assert single.size == 1 and re.search("(always:?|then) a", str(single))
+    assert str(single).startswith("y: ")
     assert single.predict_proba({"x": [3]}).tolist() == [[1]]
     labels = pl.Series(
         ["a"] * 15 + ["b"] * 15 + ["lone"], dtype=pl.Enum(["none", "b", "a", "lone"])
@@ -149,14 +174,14 @@ def test_one_class_a_lone_row_and_an_empty_class(method):
 
 
 @pytest.mark.parametrize("labels", [[1, 0], [7, -3], [True, False]])
-@every
+@reading
 def test_labels_keep_their_type(method, labels, tmp_path):
     rw.save(learn(method, {"x": [0.5, 1.5], "y": labels}), tmp_path / "model.json")
     said = rw.load(tmp_path / "model.json").predict({"x": [0.5, 1.5]}).tolist()
     assert said == labels and type(said[0]) is type(labels[0])
 
 
-@every
+@reading
 def test_an_unseen_level_is_missing(method, caplog):
     model = learn(method, {"colour": ["red", "blue", "blue"], "y": list("abb")})
     chances = model.predict_proba({"colour": ["green", None, "red", "blue"]})
@@ -164,7 +189,7 @@ def test_an_unseen_level_is_missing(method, caplog):
     assert "green" in caplog.text
 
 
-@every
+@reading
 def test_one_row_and_other_orders(method):
     frame = random_table(2, 200).cast({pl.Enum: pl.String}).to_pandas()
     model = rw.learn(frame, method=method)
@@ -210,7 +235,7 @@ def test_booleans_and_dates_read_naturally(method):
     assert re.search("at (<|>=) 2024-03-04 09:15:00", text)
 
 
-@every
+@reading
 def test_many_postcodes_and_an_id(method, caplog):
     codes = np.arange(1200) % 120
     frame = {
@@ -258,16 +283,16 @@ def test_a_very_deep_tree(method, tmp_path):
         assert twin.predict(frame).tolist() == model.predict(frame).tolist()
 
 
-@every
+@reading
 def test_awkward_text_stays_text(method, tmp_path):
     levels = ["Bath, UK", "a:b|c", "Köln", "it's", "=1+1", "[red]x", "\x1b[2Jwipe"]
     frame = {"R&D <5%": levels, "select": levels}
     rw.save(learn(method, frame), tmp_path / "model.json")
     model = rw.load(tmp_path / "model.json")
     assert model.predict(frame).tolist() == levels
-    assert (
-        re.search("R&D <5%'? = ", str(model))
-        and "'Bath, UK'" in str(model)
-        and "Köln" in str(model)
-    )
+    assert re.search("R&D <5%" if method in SCORERS else "R&D <5%'? = ", str(model))
+    if method == "neighbors":  # Its text lists no cases.
+        assert model.nearest(frame)["R&D <5%"].to_list() == levels
+    else:
+        assert "'Bath, UK'" in str(model) and "Köln" in str(model)
     assert "\x1b" not in str(model)

@@ -11,6 +11,7 @@ from rulewood.models.wording import decimals
 from rulewood.tables.table import Table
 
 FILL_DIGITS = 4
+MANY_LEVELS = 20  # Such columns come last, so that a cut printout still shows the others.
 # The matrix is dense if that takes no more than so many cells for each of the table's.
 DENSE_RATIO = 4
 
@@ -31,8 +32,9 @@ def design_of(table: Table) -> Design:
     terms: list[Term] = []
     standards: list[tuple[float, float]] = []
     entries, places = np.zeros(table.values.shape), np.zeros(table.values.shape, np.int32)
-    for at, (column, values) in enumerate(zip(table.schema.columns, table.values, strict=True)):
-        known, first = np.isfinite(values), len(terms)
+    columns = enumerate(table.schema.columns)
+    for at, column in sorted(columns, key=lambda pair: len(pair[1].levels) > MANY_LEVELS):
+        known, first = np.isfinite(values := table.values[at]), len(terms)
         if column.levels:
             codes = np.where(known, values, len(column.levels)).astype(np.intp)
             levels = _levels(tally(codes, table.weights, len(column.levels) + 1)[:-1])

@@ -6,7 +6,11 @@ That needs a few warm fits and no folds, so weights stay frequencies.
 
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
+from importlib import import_module
 from itertools import compress
 from typing import Any, ClassVar
 
@@ -25,8 +29,8 @@ from rulewood.threads import checkpoint
 
 MAX_CELLS = 100_000_000  # rows times classes
 MAX_COEFFICIENTS = 5_000_000
-ROUNDS = 6
-SETTLED = 1.5  # the ratio of two penalties that are as good as the same
+ROUNDS = 8
+SETTLED = 1.25  # the ratio of two penalties that are as good as the same
 # Separable classes would drive the penalty to nothing, and noise would drive it to infinity.
 LEAST_FOR_CLASSES, LEAST_FOR_NUMBERS, MOST_PENALTY = 0.01, 1e-8, 1e9
 EXACT_TERMS = 300  # Up to here, the curvature is a full matrix. Beyond, it is its diagonal.
@@ -35,8 +39,8 @@ TOLERANCE = 1e-6
 DIGITS = 4, 6, 9, 12
 ROUNDING_SHARE = 0.01  # of the typical error: how far rounding may move a typical prediction
 
-# Python's warning filters belong to the process, so only one thread at a time may change them.
-_quiet = threading.Lock()
+# Warning filters and thread pools belong to the process, so one fit at a time may change them.
+_turn = threading.Lock()
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -60,13 +64,15 @@ class LinearRegression(Method):
                 f"{MAX_COEFFICIENTS:,} terms times classes: use a sample, or fewer columns"
             )
         present = np.flatnonzero(totals)
-        if not schema.classes:
-            formulas[:] = self._least_squares(design, table)
-        elif len(present) > 2:
-            formulas[present] = self._logistic(design, table, totals[present])
-        elif len(present) == 2:
-            sign = -1 if schema.positive == present[0] else 1
-            formulas[present[int(sign > 0)]] = sign * self._logistic(design, table, totals[present])
+        with _solving():
+            if not schema.classes:
+                formulas[:] = self._least_squares(design, table)
+            elif len(present) > 2:
+                formulas[present] = self._logistic(design, table, totals[present])
+            elif len(present) == 2:
+                sign = -1 if schema.positive == present[0] else 1
+                formula = self._logistic(design, table, totals[present])
+                formulas[present[int(sign > 0)]] = sign * formula[0]
         needed = np.asarray(formulas[:, 1:].any(axis=0)).tolist()
         terms = tuple(compress(design.terms, needed))
         return LinearModel(schema, self.name, terms, formulas[:, [True, *needed]] + 0.0, totals)
@@ -82,7 +88,8 @@ class LinearRegression(Method):
         target, curvatures = (table.target - mean) / spread, _curvatures(matrix, weights)
         penalty = self.ridge or 1.0
         for _ in range(ROUNDS):
-            fit = _fitted(Ridge(penalty, tol=TOLERANCE**1.5), matrix, target, weights)
+            checkpoint()
+            fit = Ridge(penalty, tol=TOLERANCE**1.5).fit(matrix, target, weights)
             error = float(weights @ (matrix @ fit.coef_ + fit.intercept_ - target) ** 2)
             determined = _determined(curvatures, penalty)
             noise = error / max(weights.sum() - determined - 1, min(weights.sum(), 1))
@@ -107,7 +114,8 @@ class LinearRegression(Method):
         )
         fit = LogisticRegression(solver=solver, tol=TOLERANCE, warm_start=True)
         for _ in range(ROUNDS):
-            _fitted(fit.set_params(C=1 / penalty), matrix, table.target.astype(np.intp), weights)
+            checkpoint()
+            fit.set_params(C=1 / penalty).fit(matrix, table.target.astype(np.intp), weights)
             chances = fit.predict_proba(matrix)
             doubts = weights[:, None] * chances * (1 - chances)
             by_class = doubts.T[: len(fit.coef_)]
@@ -120,11 +128,20 @@ class LinearRegression(Method):
         return _in_units(exact, design, weights, 1, ROUNDING_SHARE)
 
 
-def _fitted(estimator: Any, matrix: Any, target: Any, weights: Floats) -> Any:
-    """A solver that stops early is still close, and a user could do nothing about it."""
-    checkpoint()
-    with _quiet, warnings.catch_warnings(action="ignore"):
-        return estimator.fit(matrix, target, sample_weight=weights)
+@cache
+def _thread_pools() -> Any:
+    import_module("sklearn.linear_model")  # which loads the libraries that have the pools
+    return import_module("threadpoolctl").ThreadpoolController()
+
+
+@contextmanager
+def _solving() -> Iterator[None]:
+    """No warnings, since a solver that stops early is still close and a user could do nothing.
+
+    And one thread: more are slower on these narrow matrices, and would change the last digits.
+    """
+    with _turn, _thread_pools().limit(limits=1), warnings.catch_warnings(action="ignore"):
+        yield
 
 
 def _curvatures(matrix: Any, weights: Floats) -> Floats:
