@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import math
 import os
 import re
 import shutil
@@ -105,7 +106,8 @@ def test_inspect(command):
 def test_a_table_with_no_usable_column_gives_one_leaf_or_rule(command):
     Path("ids.csv").write_text("id,y\n" + "".join(f"k{row},{'ab'[row % 2]}\n" for row in range(30)))
     for method in METHODS.keys() - {"model-tree"}:
-        assert "always" in command(f"learn ids.csv --method {method} -o m.json")[0]
+        out = command(f"learn ids.csv --method {method} -o m.json")[0]
+        assert "always" in out or method in ("bayes", "linear", "neighbors")
         assert rw.load("m.json").size == 1 + (method == "hyperpipes")  # a rule for each class
         assert len(command("predict m.json ids.csv")[0].splitlines()) == 31
 
@@ -278,14 +280,15 @@ def test_bad_input_gets_one_line(command, line, cause):
 
 
 @pytest.mark.parametrize(
-    "name", ["inspect", "learn", "predict", "show", "evaluate", "rules", "segments", "prune"]
+    "name",
+    ["inspect", "learn", "compare", "predict", "show", "evaluate", "rules", "segments", "prune"],
 )
 def test_help_has_an_example(command, name):
     assert f"Example: rulewood {name}" in command(f"{name} --help")[0]
 
 
 def test_help_says_which_methods_take_a_setting(command, monkeypatch):
-    monkeypatch.setenv("COLUMNS", "200")
+    monkeypatch.setenv("COLUMNS", "300")
     out = command("learn --help")[0]
     assert all(re.search(rf"--method .* {method}[,.]", out) for method in METHODS)
     trees, rules = out.split("Settings for trees ─")[1].split("Settings for rules")
@@ -351,3 +354,46 @@ def test_it_works_where_no_cache_can_be_written_and_says_that_it_compiles(comman
         text=True,
     )
     assert "100.0%" in done.stdout and done.stderr.count("compiling") == 1
+
+
+def test_the_options_of_bayes(command):
+    def printed(options):
+        return command(f"learn weather.csv --method bayes --cv 0 {options}")[0]
+
+    for options, settings in {
+        "--density kernel --priors uniform": {"density": "kernel", "priors": "uniform"},
+        "--density humidity=poisson --priors yes=0.2 --priors no=0.8": {
+            "density": {"humidity": "poisson"},
+            "priors": {"yes": 0.2, "no": 0.8},
+        },
+    }.items():
+        expected = rw.learn("weather.csv", method="bayes", **settings)
+        assert printed(options) == f"{expected}\n" != printed("")
+    line = "learn weather.csv --method bayes --density normal --density humidity=kernel"
+    assert "COLUMN=NAME" in command(line, 2)[1]
+
+
+def test_the_evidence_adds_up_to_the_log_odds(command):
+    command("learn weather.csv --method bayes --cv 0 -o m.json")
+    for row in json.loads(command("predict m.json weather.csv --evidence --json")[0]):
+        against = row.pop("evidence_(against)")
+        total = sum(value for name, value in row.items() if name.startswith("evidence_"))
+        assert math.exp(total) == pytest.approx(row[f"p_{row['prediction']}"] / row[f"p_{against}"])
+    command("learn weather.csv --method oner --cv 0 -o m.json")
+    assert "bayes" in command("predict m.json weather.csv --evidence", 2)[1]
+
+
+@pytest.mark.parametrize("method", ["bayes", "linear", "neighbors"])
+def test_what_needs_a_tree_or_rules_says_so_before_it_reads_rows(command, method):
+    command(f"learn weather.csv --method {method} --cv 0 -o m.json")
+    for line in (
+        f"learn absent.csv --method {method} --segments",
+        "rules m.json absent.csv",
+        "segments m.json absent.csv",
+        "predict m.json absent.csv --rule",
+        "prune m.json absent.csv",
+        "prune m.json absent.csv --curve",
+        "show m.json --as-rules",
+        "show m.json --formula yes",
+    ):
+        assert "needs a tree" in command(line, 2)[1], line

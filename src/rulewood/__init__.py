@@ -13,6 +13,7 @@ from rulewood.errors import RulewoodError
 
 if TYPE_CHECKING:
     from rulewood.assessment import Evaluation, cross_validate, evaluate
+    from rulewood.assessment.comparison import Comparison, compare
     from rulewood.assessment.coverage import rule_hits, rule_table
     from rulewood.assessment.curves import pruning_curve
     from rulewood.assessment.segments import segments, top_rows
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
         HyperPipesClassifier,
         ID3Classifier,
         ModelTreeRegressor,
+        NaiveBayesClassifier,
         ObliqueTreeClassifier,
         OneRClassifier,
         PrismClassifier,
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
     from rulewood.learners import learn
     from rulewood.learners.trees.afterwards import prune
     from rulewood.models.base import Model
+    from rulewood.models.bayes import NaiveBayes
     from rulewood.models.dnf import Formula, formula
     from rulewood.models.rules import RuleSet
     from rulewood.models.storage import load, save
@@ -47,12 +50,15 @@ __all__ = [
     "C45RulesClassifier",
     "CARTClassifier",
     "CARTRegressor",
+    "Comparison",
     "Evaluation",
     "Formula",
     "HyperPipesClassifier",
     "ID3Classifier",
     "Model",
     "ModelTreeRegressor",
+    "NaiveBayes",
+    "NaiveBayesClassifier",
     "ObliqueTreeClassifier",
     "OneRClassifier",
     "PrismClassifier",
@@ -63,6 +69,7 @@ __all__ = [
     "Tree",
     "TreeClassifier",
     "TreeRegressor",
+    "compare",
     "cross_validate",
     "evaluate",
     "formula",
@@ -84,6 +91,8 @@ _HOMES = {
     "Evaluation": "assessment",
     "cross_validate": "assessment",
     "evaluate": "assessment",
+    "Comparison": "assessment.comparison",
+    "compare": "assessment.comparison",
     "rule_hits": "assessment.coverage",
     "rule_table": "assessment.coverage",
     "pruning_curve": "assessment.curves",
@@ -92,6 +101,7 @@ _HOMES = {
     "learn": "learners",
     "prune": "learners.trees.afterwards",
     "Model": "models.base",
+    "NaiveBayes": "models.bayes",
     "Formula": "models.dnf",
     "formula": "models.dnf",
     "RuleSet": "models.rules",

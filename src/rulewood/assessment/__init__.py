@@ -94,13 +94,16 @@ def estimate(learner: Method, table: Table, cv: int | None) -> Evaluation | None
     else:
         folds = make_folds(parted, int(cv or USUAL_FOLDS), learner.seed)
         basis = f"{len(folds)}-fold cross-validation"
+    return validate(learner, parted, folds, described(basis, table, parted)) if folds else None
+
+
+def described(basis: str, table: Table, parted: Table) -> str:
+    """A kind of estimate, with how its rows were parted."""
     if table.times is not None:
-        basis += " forward in time"
-    elif table.groups is not None:
-        basis += " by group"
-    elif table.schema.classes and parted is table:
-        basis = f"stratified {basis}"
-    return validate(learner, parted, folds, basis) if folds else None
+        return f"{basis} forward in time"
+    if table.groups is not None:
+        return f"{basis} by group"
+    return f"stratified {basis}" if table.schema.classes and parted is table else basis
 
 
 def validate(learner: Method, table: Table, folds: Sequence[Fold], basis: str) -> Evaluation:

@@ -36,6 +36,16 @@ class Listing(NamedTuple):
     decisions: Ints
 
 
+def require_parts(model: Model) -> None:
+    require_model(model)
+    if not isinstance(model, Tree | RuleSet):
+        raise RulewoodError(no_parts(model.method))
+
+
+def no_parts(method: str) -> str:
+    return f"this needs a tree or rules, but the method {method!r} learns neither"
+
+
 def listing(model: Model, cells: Cells | None) -> Listing:
     """A leaf's condition says `or missing` if its column has gaps, in training or in `cells`."""
     if isinstance(model, RuleSet):
@@ -105,7 +115,7 @@ def rule_table(model: Model, data: Data | Source | None = None, **options: Any) 
     {'rule': 2, 'conditions': 'x > 6', 'prediction': 'b', 'rows': 1.0, 'coverage': 0.25,
      'accuracy': 1.0, 'lift': 4.0}
     """
-    require_model(model)
+    require_parts(model)
     if data is None and options:
         raise RulewoodError(f"{next(iter(options))} applies to data, but none is given")
     held = None if data is None else labelled(model, data, **options)
@@ -189,7 +199,7 @@ def rule_hits(model: Model, data: Data | Source, **options: Any) -> Ints:
     >>> rw.rule_hits(model, {"x": [8, 0]}).tolist()
     [2, 1]
     """
-    require_model(model)
+    require_parts(model)
     return hits_on(model, model.open(data, options).cells(model.used))
 
 

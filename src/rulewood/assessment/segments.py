@@ -8,7 +8,14 @@ import numpy as np
 import polars as pl
 
 from rulewood.arrays import Floats, Ints
-from rulewood.assessment.coverage import beside_rules, class_counts, decided, listing, whose_rows
+from rulewood.assessment.coverage import (
+    beside_rules,
+    class_counts,
+    decided,
+    listing,
+    require_parts,
+    whose_rows,
+)
 from rulewood.assessment.metrics import wilson_interval
 from rulewood.errors import RulewoodError
 from rulewood.models.base import Model, class_at, require_model
@@ -37,6 +44,7 @@ def segments(
     >>> found.select("segment", "rule", "rate", "lift").rows()
     [(2, 'x > 5.5', 0.5, 2.0), (1, 'x <= 5.5', 0.0, 1.0)]
     """
+    require_parts(model)
     held = labelled(model, data, **options)
     return segments_on(model, held, positive_of(model.schema, positive, held))
 

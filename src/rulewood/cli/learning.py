@@ -5,7 +5,8 @@ from typing import Annotated
 from cyclopts import Parameter
 
 from rulewood import assessment
-from rulewood.assessment import inspection
+from rulewood.assessment import comparison, inspection
+from rulewood.assessment.coverage import no_parts
 from rulewood.assessment.curves import curve_text, pruning_curve
 from rulewood.assessment.segments import positive_of, segments_on, segments_text
 from rulewood.cli.app import (
@@ -21,8 +22,10 @@ from rulewood.cli.app import (
     model_data,
 )
 from rulewood.cli.options import (
+    FAMILIES,
     METHODS_HELP,
     ColumnOptions,
+    ComparingOptions,
     FileOptions,
     MethodOptions,
     PruningOptions,
@@ -30,12 +33,12 @@ from rulewood.cli.options import (
 )
 from rulewood.cli.terminal import progress_shown
 from rulewood.errors import RulewoodError
-from rulewood.learners import set_up
+from rulewood.learners import METHODS, set_up
 from rulewood.learners.cautions import caution
 from rulewood.learners.trees import afterwards
 from rulewood.models import storage
 from rulewood.models.labelled import labelled
-from rulewood.models.tree import Tree
+from rulewood.models.rules import RuleSet
 from rulewood.notes import note
 from rulewood.tables import Reading, Roles, load
 
@@ -91,6 +94,8 @@ def learn(
         raise RulewoodError("--cv goes with neither --test nor --segments, which use held-out rows")
     if cv:
         assessment.check_folds(cv)
+    if segments and method in METHODS.keys() - {*FAMILIES["trees"], *FAMILIES["rules"], "majority"}:
+        raise RulewoodError(f"--segments: {no_parts(method)}")
     check_output(output, data, test)
     keywords, held = given(columns, settings, reading), None
     with progress_shown():
@@ -125,6 +130,33 @@ def learn(
         print(f"\n{segments_text(model, ranked, positive or 0)}")
 
 
+@app.command(sort_key=1.5)
+def compare(
+    data: DataFile,
+    /,
+    *,
+    output: Saved = None,
+    full: Full = False,
+    as_json: AsJson = False,
+    columns: ColumnOptions = None,
+    settings: ComparingOptions = None,
+    reading: FileOptions = None,
+) -> None:
+    """Try each kind of model, and recommend the simplest that is as good as the best.
+
+    Example: rulewood compare loans.csv --target repaid -o loans.json
+    """
+    check_output(output, data)
+    storage.is_text(output or "", is_list=False)
+    with progress_shown():
+        found = comparison.compare(data, **given(columns, settings, reading))
+    if not as_json:
+        print(f"{found.summary()}\n", flush=True)
+    deliver(found.model, output, full, as_json)
+    if as_json:
+        print(json_text(found.to_dict() | model_data(found.model)))
+
+
 @app.command(sort_key=7)
 def prune(
     model: Annotated[str, Parameter(help="A tree that learn -o saved.")],
@@ -153,7 +185,7 @@ def prune(
     check_output(output, data)
     loaded = storage.load(model)
     keywords = given(reading) | ({"weights": weights} if weights else {})
-    if not isinstance(loaded, Tree):
+    if isinstance(loaded, RuleSet):
         raise RulewoodError(
             f"{model}: holds rules, but prune needs a tree; for fewer rules, learn with "
             "--method rules --max-rules N, or edit the text that show prints"

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, get_args, get_origi
 
 from cyclopts import Group, Parameter
 
+from rulewood.assessment.comparison import Comparing
 from rulewood.errors import RulewoodError
 from rulewood.learners import METHODS
 from rulewood.learners.trees.afterwards import Cutting
@@ -13,7 +14,7 @@ from rulewood.settings import described, hints, setting
 from rulewood.tables import Reading
 from rulewood.tables.schema import Kind, Task
 
-AMOUNTS = "class_weight", "costs", "test_costs", "monotonic_cst"
+AMOUNTS = "class_weight", "costs", "test_costs", "monotonic_cst", "priors", "level_priors"
 
 
 @dataclass(kw_only=True)
@@ -58,7 +59,7 @@ def _options(title: str, rank: int, holder: type) -> Any:
 
 
 def _families(methods: Iterable[str]) -> dict[str, list[str]]:
-    """Methods by the package of `learners` that they live in: trees, rules."""
+    """Methods by the package of `learners` that they live in, such as trees."""
     found: dict[str, list[str]] = {}
     for method in methods:
         found.setdefault(METHODS[method].__module__.split(".")[2], []).append(method)
@@ -78,7 +79,7 @@ def _method_fields() -> Iterator[tuple[str, Any, Any]]:
     for name, texts in meanings.items():
         families = _families(method for methods in texts.values() for method in methods)
         members = [method for family in families for method in FAMILIES[family]]
-        title = f"Settings for {' and '.join(families)}"
+        title = f"Settings for {', '.join(families)}"
         group = groups.setdefault(title, Group(title, sort_key=(2, -len(families), len(groups))))
         lines = (_takers(methods, members) + text for text, methods in texts.items())
         yield _field(name, types[name], "\n".join(lines), group)
@@ -97,34 +98,47 @@ def _takers(methods: list[str], members: list[str]) -> str:
 
 
 FAMILIES = _families(METHODS)
-METHODS_HELP = " ".join(f"For {family}: {', '.join(its)}." for family, its in FAMILIES.items())
+METHODS_HELP = " ".join(
+    f"For {'Naive Bayes' if family == 'bayes' else family}: {', '.join(its)}."
+    for family, its in FAMILIES.items()
+)
 
 if TYPE_CHECKING:
     ColumnOptions: TypeAlias = Any
     MethodOptions: TypeAlias = Any
     FileOptions: TypeAlias = Any
     PruningOptions: TypeAlias = Any
+    ComparingOptions: TypeAlias = Any
 else:
     ColumnOptions = _options("Columns", 1, _Columns)
     MethodOptions = _bundle("Settings", _method_fields())
     FileOptions = _options("Reading files", 3, Reading)
     PruningOptions = _options("How to prune", 1, Cutting)
+    ComparingOptions = _options("How to compare", 0, Comparing)
 
 
 def given(*options: Any) -> dict[str, Any]:
     """The options that the user gave, as the library's keywords."""
     pairs = (pair for holder in options if holder is not None for pair in vars(holder).items())
     keywords = {name: value for name, value in pairs if value is not None}
+    if "methods" in keywords:
+        keywords["methods"] = ",".join(keywords["methods"]).replace(",", " ").split()
     if "types" in keywords:
         keywords["types"] = dict(map(_column_type, keywords["types"]))
+    if "density" in keywords:
+        keywords["density"] = _densities(keywords["density"])
     for name in keywords.keys() & AMOUNTS:
         keywords[name] = _amounts(name, keywords[name])
     return keywords
 
 
 def _amounts(setting: str, texts: list[str]) -> dict[str, float] | str:
-    if len(texts) == 1 and "=" not in texts[0] and setting in ("class_weight", "test_costs"):
-        return texts[0]  # balanced, or a file
+    if (
+        len(texts) == 1
+        and "=" not in texts[0]
+        and setting in ("class_weight", "test_costs", "priors")
+    ):
+        return texts[0]  # balanced, uniform, or a file
     amounts = {}
     for text in texts:
         name, _, amount = text.rpartition("=")
@@ -134,6 +148,15 @@ def _amounts(setting: str, texts: list[str]) -> dict[str, float] | str:
             option = setting.replace("_", "-")
             raise RulewoodError(f"--{option} takes NAME=NUMBER, not {text!r}") from None
     return amounts
+
+
+def _densities(texts: list[str]) -> dict[str, str] | str:
+    parts = [text.rpartition("=") for text in texts]
+    if all(equals for _, equals, _ in parts):
+        return {name: density.strip() for name, _, density in parts}
+    if len(texts) > 1:
+        raise RulewoodError("--density takes one name for all columns, or COLUMN=NAME for each")
+    return texts[0]
 
 
 def _column_type(text: str) -> tuple[str, str | list[str]]:

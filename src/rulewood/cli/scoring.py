@@ -7,7 +7,7 @@ from cyclopts import Parameter
 from numpy.typing import NDArray
 
 from rulewood import assessment
-from rulewood.assessment.coverage import hits_on
+from rulewood.assessment.coverage import hits_on, require_parts
 from rulewood.assessment.segments import pick_top, positive_of, segments_on, segments_text
 from rulewood.cli.app import (
     AsJson,
@@ -24,6 +24,7 @@ from rulewood.cli.options import FileOptions, given
 from rulewood.errors import RulewoodError
 from rulewood.models import storage
 from rulewood.models.base import label_array
+from rulewood.models.bayes import NaiveBayes
 from rulewood.models.labelled import labelled
 from rulewood.models.wording import label_text
 from rulewood.tables import Reading, load, write_predictions
@@ -43,6 +44,10 @@ def predict(
     rule: Annotated[
         bool, Parameter(help="Add the number of the rule or leaf that decides each row.")
     ] = False,
+    evidence: Annotated[
+        bool,
+        Parameter(help="For bayes: add what each column says for the prediction, in log odds."),
+    ] = False,
     top: Annotated[
         float | None, Parameter(help="Give only this share of the rows, the likeliest first.")
     ] = None,
@@ -60,6 +65,10 @@ def predict(
         raise RulewoodError("--positive is the class that --top ranks by: give both")
     check_output(output, model, data)
     loaded = storage.load(model)
+    if rule:
+        require_parts(loaded)
+    if evidence and not isinstance(loaded, NaiveBayes):
+        raise RulewoodError(f"{model}: --evidence needs a model that the method 'bayes' learned")
     source = load(data, loaded.schema, Reading(**given(reading)))
     cells = source.cells(loaded.used)
     estimates, decisions = loaded.answer(cells)
@@ -74,6 +83,9 @@ def predict(
             results[f"p_{label if isinstance(label, str) else label_text(label)}"] = chances
     if rule:
         results["rule"] = hits_on(loaded, cells)
+    if evidence and isinstance(loaded, NaiveBayes):
+        for column in loaded.evidence(source).drop("(for)"):
+            results[f"evidence_{column.name}"] = column.to_numpy()
     if as_json:
         lists = ((values if rows is None else values[rows]).tolist() for values in results.values())
         print(json_text([dict(zip(results, row, strict=True)) for row in zip(*lists, strict=True)]))
@@ -115,6 +127,7 @@ def segments(
     Example: rulewood segments loans.json last-quarter.csv
     """
     loaded = storage.load(model)
+    require_parts(loaded)
     held = labelled(loaded, data, weights, **given(reading))
     place = positive_of(loaded.schema, positive, held)
     found = segments_on(loaded, held, place)

@@ -276,5 +276,7 @@ def rows_of(schema: Schema, stats: Floats) -> Floats:
 def as_tree(model: Model) -> Tree:
     require_model(model)
     if not isinstance(model, Tree):
-        raise RulewoodError("this needs a tree, but the model is a set of rules")
+        raise RulewoodError(
+            f"this needs a tree, but the model, learned by {model.method}, is not one"
+        )
     return model
