@@ -171,7 +171,7 @@ def test_bad_counts_are_refused(rows, message):
 
 def test_a_tree_refuses_counts():
     with pytest.raises(RulewoodError, match="only by the method 'bayes'"):
-        rw.TreeClassifier().fit(sparse.csr_array(COUNTS), [0, 1, 0, 1])
+        rw.TreeClassifier().fit(sparse.dok_array(COUNTS), [0, 1, 0, 1])
 
 
 @pytest.mark.parametrize("dtype", ["int8", "int64", "float32"])

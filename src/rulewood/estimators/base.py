@@ -17,7 +17,8 @@ from rulewood.models.base import Model, label_array
 from rulewood.settings import check
 from rulewood.tables import Roles, load, prepare
 from rulewood.tables.columns import Numbers
-from rulewood.tables.documents import are_texts, is_sparse
+from rulewood.tables.documents import are_texts
+from rulewood.tables.frames import is_sparse
 from rulewood.tables.schema import Task
 from rulewood.tables.table import Cells
 

@@ -8,7 +8,7 @@ import numpy as np
 from rulewood.errors import RulewoodError
 from rulewood.notes import counted
 from rulewood.tables.columns import Nested, Raw, library
-from rulewood.tables.frames import IN_MEMORY, Frame, ListFrame, as_frame
+from rulewood.tables.frames import IN_MEMORY, Frame, ListFrame, as_frame, is_sparse
 from rulewood.tables.schema import COUNTS, MAX_WORDS, Column, Schema
 from rulewood.tables.table import Bag
 
@@ -62,10 +62,6 @@ class Counts(Frame):
     @property
     def words(self) -> Column:
         return Column(COUNTS, "text", tuple(f"x{at}" for at in range(self.width)))
-
-
-def is_sparse(data: Any) -> bool:
-    return hasattr(data, "tocsr")
 
 
 def are_texts(data: Any) -> bool:

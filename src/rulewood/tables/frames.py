@@ -231,10 +231,19 @@ def check_width(width: int, name: str) -> None:
         raise RulewoodError(f"{name}: {width:,} columns are more than the limit of {MAX_COLUMNS:,}")
 
 
+def is_sparse(data: Any) -> bool:
+    return hasattr(type(data), "tocsr")
+
+
 def as_frame(data: Any) -> Frame:
     """A table that is in memory."""
     if isinstance(data, np.ndarray):
         return _from_array(data)
+    if is_sparse(data):
+        raise RulewoodError(
+            "a sparse matrix is read as counts of words, and only by the method 'bayes' or a "
+            "model that learned from one; for any other, pass matrix.toarray()"
+        )
     if isinstance(data, Mapping):
         return _from_mapping(data)
     if isinstance(data, list | tuple):
@@ -247,11 +256,6 @@ def as_frame(data: Any) -> Frame:
         return _from_mapping(data.to_dict())  # one row, as from frame.iloc[0]
     if library(data) == "pyarrow" and hasattr(data, "column_names"):
         return _from_arrow(data)
-    if hasattr(data, "toarray"):
-        raise RulewoodError(
-            "a sparse matrix is read as counts of words, and only by the method 'bayes' or a "
-            "model that learned from one; for any other, pass matrix.toarray()"
-        )
     if hasattr(data, "__array__"):
         return _from_array(np.asarray(data))
     if hasattr(data, "__arrow_c_stream__"):
