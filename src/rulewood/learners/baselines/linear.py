@@ -36,6 +36,7 @@ LEAST_FOR_CLASSES, LEAST_FOR_NUMBERS, MOST_PENALTY = 0.01, 1e-8, 1e9
 EXACT_TERMS = 300  # Up to here, the curvature is a full matrix. Beyond, it is its diagonal.
 EXACT_COEFFICIENTS = 150  # Up to here, Newton's steps are solved exactly.
 TOLERANCE = 1e-6
+SHARED_TOLERANCE = 0.01  # over all terms, since among many levels each has a small gradient
 DIGITS = 4, 6, 9, 12
 ROUNDING_SHARE = 0.01  # of the typical error: how far rounding may move a typical prediction
 
@@ -109,10 +110,11 @@ class LinearRegression(Method):
         from sklearn.linear_model import LogisticRegression
 
         free, penalty = len(totals) - 1, self.ridge or 1.0
-        solver = (
-            "newton-cholesky" if free * len(design.terms) <= EXACT_COEFFICIENTS else "newton-cg"
-        )
-        fit = LogisticRegression(solver=solver, tol=TOLERANCE, warm_start=True)
+        if free * len(design.terms) <= EXACT_COEFFICIENTS:
+            solver, tolerance = "newton-cholesky", TOLERANCE
+        else:
+            solver, tolerance = "newton-cg", SHARED_TOLERANCE / max(len(design.terms), EXACT_TERMS)
+        fit = LogisticRegression(solver=solver, tol=tolerance, warm_start=True)
         for _ in range(ROUNDS):
             checkpoint()
             fit.set_params(C=1 / penalty).fit(matrix, table.target.astype(np.intp), weights)
