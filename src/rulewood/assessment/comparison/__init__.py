@@ -151,6 +151,9 @@ def _judged(
     score = {name: getattr(scores, metric) for name, scores in pooled.items()}
     best = min(names, key=lambda name: rule.sign * score[name])
     span, ends = abs(score[YARDSTICK] - rule.perfect), sorted([rule.perfect, rule.worst])
+    if metric == "log_loss":  # A class of one row would swell it, since no fold can foresee that.
+        shares = runs[YARDSTICK][0].trial.model.baseline
+        span = float(-shares[shares > 0] @ np.log(shares[shares > 0]))
     rows = []
     for name in names:
         own_scores = fold_scores[name].to_numpy()
@@ -181,7 +184,10 @@ def _remarks(race: Race, folds: int) -> tuple[str, ...]:
         )
     remarks = []
     if cuts:
-        remarks.append(f"To keep to the budget of {race.budget:g} s, {', and '.join(cuts)}.")
+        remarks.append(
+            f"To keep to the budget of {race.budget:g} s, {', and '.join(cuts)}. "
+            "The recommended model was then learned from all of the rows."
+        )
     if race.table.bags:
         readers = [learner.name for learner in race.learners if learner.reads_texts]
         texts = listed([repr(name) for name in race.table.bags])

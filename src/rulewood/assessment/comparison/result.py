@@ -69,7 +69,7 @@ class Comparison:
             how = "not significantly" if row["verdict"] == "as good" else "only trivially"
             why = f"It is the simplest that is {how} worse than the best, {self.best}."
         if self.method == "majority" and len(self.table) > 1:
-            why += " These rows do not show that any column helps."
+            why += f" By {self.metric}, these rows do not show that any column helps."
         return f"Recommended: {self.method}. {why}"
 
     def _table_text(self) -> str:
