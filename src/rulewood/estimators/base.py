@@ -20,7 +20,7 @@ from rulewood.tables.columns import Numbers
 from rulewood.tables.documents import are_texts
 from rulewood.tables.frames import is_sparse
 from rulewood.tables.schema import Task
-from rulewood.tables.table import Cells
+from rulewood.tables.table import Cells, Table
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -30,24 +30,30 @@ class Estimator(BaseEstimator, Method):  # type: ignore[misc]
     ignore: Any = None
     types: Any = None
 
-    def _fit(self, X: Any, y: Any, sample_weight: Any, task: Task, positive: Any = None) -> None:
+    def _prepared(
+        self, X: Any, y: Any, weights: Any, task: Task, positive: Any = None, types: Any = None
+    ) -> Table:
+        """With `types`, this is a later batch of the same columns."""
         check(self)
         if y is None:
             raise RulewoodError("fit requires y to be passed, but the target y is None")
         X = _table(X, self.reads_texts)
-        is_one_column = self.reads_texts and are_texts(X)
-        validate_data(self, np.empty((1, 1)) if is_one_column else X, skip_check_array=True)
+        if types is None:
+            is_one_column = self.reads_texts and are_texts(X)
+            validate_data(self, np.empty((1, 1)) if is_one_column else X, skip_check_array=True)
+            types = {} if self.types is None else self.types
+        ignore = () if self.ignore is None else self.ignore
         roles = Roles(
             target=y,
-            weights=_column(sample_weight),
+            weights=_column(weights),
             task=task,
-            ignore=() if self.ignore is None else self.ignore,
-            types={} if self.types is None else self.types,
+            ignore=ignore,
+            types=types,
             positive=positive,
         )
-        self.model_: Model = self.learn(prepare(X, roles, texts=self.reads_texts))
+        return prepare(X, roles, texts=self.reads_texts)
 
-    def _cells(self, X: Any) -> Cells:
+    def _checked(self, X: Any) -> Any:
         check_is_fitted(self, "model_")
         X = _table(X, bool(self.model_.schema.texts))
         is_matrix = (isinstance(X, np.ndarray) or is_sparse(X)) and X.ndim == 2
@@ -56,7 +62,10 @@ class Estimator(BaseEstimator, Method):  # type: ignore[misc]
                 f"X has {X.shape[1]} features, but {type(self).__name__} is expecting "
                 f"{self.n_features_in_} features as input"
             )
-        return load(X, self.model_.schema).cells(self.model_.used)
+        return X
+
+    def _cells(self, X: Any) -> Cells:
+        return load(self._checked(X), self.model_.schema).cells(self.model_.used)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -71,11 +80,13 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn `model_` from a frame or array as it is. Weights are frequencies."""
-        y = _target(y)
-        self._fit(X, y, sample_weight, "classification", self.positive)
-        labels = self.model_.classes
-        self.classes_ = _sorted_labels(y)
-        check_classification_targets(self.classes_.repeat(2))
+        y = target_of(y)
+        table = self._prepared(X, y, sample_weight, "classification", self.positive)
+        return self._hold(self.learn(table), sorted_labels(y))
+
+    def _hold(self, model: Model, classes: NDArray[Any]) -> Self:
+        check_classification_targets(classes.repeat(2))
+        self.model_, self.classes_, labels = model, classes, model.classes
         known = {label: place for place, label in enumerate(self.classes_.tolist())}
         self._places = np.array([known.get(label, -1) for label in labels])
         return self
@@ -99,7 +110,7 @@ class Classifier(ClassifierMixin, Estimator):  # type: ignore[misc]
 class Regressor(RegressorMixin, Estimator):  # type: ignore[misc]
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """Learn `model_` from a frame or array as it is. Weights are frequencies."""
-        self._fit(X, _target(y), sample_weight, "regression")
+        self.model_ = self.learn(self._prepared(X, target_of(y), sample_weight, "regression"))
         return self
 
     def predict(self, X: Any) -> Floats:
@@ -120,7 +131,7 @@ def _table(X: Any, texts: bool) -> Any:
     return check_array(X, dtype=object if mixed else None, ensure_all_finite=False)
 
 
-def _target(y: Any) -> Any:
+def target_of(y: Any) -> Any:
     if y is None or _is_series(y):
         return y
     return column_or_1d(np.asarray(y), warn=True)
@@ -135,7 +146,7 @@ def _is_series(y: Any) -> bool:
     return hasattr(y, "unique") and not hasattr(y, "columns")
 
 
-def _sorted_labels(y: Any) -> NDArray[Any]:
+def sorted_labels(y: Any) -> NDArray[Any]:
     """The labels that occur, in the type that they have without the missing ones."""
     for name in ("unique", "dropna", "drop_nulls", "drop_null"):
         y = getattr(y, name)() if hasattr(y, name) else y

@@ -26,7 +26,7 @@ DRIFT_SHARE = 0.01  # of the target's variation
 
 def caution(model: Model, table: Table) -> None:
     is_open_to_leaks = len(table) >= FEWEST_ROWS and len(table.values) > 1
-    if isinstance(model, Tree):
+    if isinstance(model, Tree) and model.method != "majority":
         _one_class(model, model.decisions[model.is_leaf])
         _unforced(model)
         if is_open_to_leaks and not model.features:

@@ -46,7 +46,7 @@ def label_array(labels: Sequence[Label]) -> NDArray[Any]:
 
 
 class Model(ABC):
-    """A learned model. It is immutable, and holds its schema but no training rows."""
+    """A learned model. It is immutable, and holds its schema; only `neighbors` holds rows."""
 
     schema: Schema
     method: str

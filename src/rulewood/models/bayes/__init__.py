@@ -13,7 +13,7 @@ from rulewood.models.bayes.factors import Curve, Factor, Words
 from rulewood.models.bayes.scoring import Program, program_of, scores_of
 from rulewood.models.bayes.text import bayes_text
 from rulewood.models.tuning import Tuning
-from rulewood.tables import Data
+from rulewood.tables import Data, Source
 from rulewood.tables.schema import Label, Schema
 from rulewood.tables.table import Cells
 
@@ -83,7 +83,9 @@ class NaiveBayes(Model):
             decisions += is_open
         return decisions
 
-    def evidence(self, data: Data, label: Label | None = None, **options: Any) -> pl.DataFrame:
+    def evidence(
+        self, data: Data | Source, label: Label | None = None, **options: Any
+    ) -> pl.DataFrame:
         """For each row, what the prior and each column say for a class against its nearest rival.
 
         The class is `label`, or else the prediction. Each figure is the natural logarithm of a

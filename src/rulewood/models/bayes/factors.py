@@ -118,7 +118,7 @@ class Curve:
         own = np.where(
             (rows > 1 + 1e-9) & (spreads > 0), own, self.overall[1] / rows.clip(1) ** 0.5
         )
-        return own.clip(NARROWEST * self.overall[1])
+        return np.asarray(np.maximum(own, NARROWEST * self.overall[1]))
 
 
 @dataclass(frozen=True, eq=False)
