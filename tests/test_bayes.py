@@ -248,6 +248,89 @@ def test_declared_classes_have_columns_from_the_first_batch():
     assert fitted.partial_fit([[8.0], [9.0]], [7, 7]).predict([[1], [9]]).tolist() == [5, 7]
 
 
+def batched(*batches, **settings):
+    fitted = rw.NaiveBayesClassifier(**settings)
+    for X, y in batches:
+        fitted.partial_fit(pl.DataFrame(X) if isinstance(X, dict) else X, list(y))
+    return fitted
+
+
+def test_later_classes_are_told_apart_as_written():
+    fitted = batched(([[1], [2]], "aa"), ([[8], [9]], "AA"))
+    assert fitted.predict([[1], [9]]).tolist() == ["a", "A"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [["25/01/2024", "26/01/2024", "01/02/2024", "03/02/2024"], ["1,5", "2,5", "3,250", "4,125"]],
+)
+def test_later_batches_are_spelled_as_the_first(cells):
+    fitted = batched(({"x": cells[:2]}, "aa"), ({"x": cells[2:]}, "bb"))
+    assert str(fitted.model_) == str(batched(({"x": cells}, "aabb")).model_)
+
+
+def test_a_later_batch_may_be_dense_or_have_no_word():
+    counts = np.array([[2, 0], [0, 3]])
+    dense = batched((sparse.csr_array(counts), "ab"), (counts, "ab"))
+    assert dense.model_.factors[0].counts.tolist() == (2 * counts).tolist()
+    assert batched((["hi there", "buy now"], "ab"), (["?!"], "b")).model_.totals.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("later", "message"),
+    [
+        ((np.ones((1, 1)), "a"), "lacks 'c'"),
+        (({"c": ["u"]}, [1]), "all texts or all numbers"),
+        (({"c": [f"v{at}" for at in range(65_000)]}, "a" * 65_000), "limit of 65,000"),
+    ],
+)
+def test_a_batch_that_does_not_fit_is_refused(later, message):
+    with pytest.raises(rw.RulewoodError, match=message):
+        batched(({"c": ["u", "u"]}, "ab"), later)
+
+
+def test_an_unselected_text_leaves_no_words():
+    X = {"note": [f"secret{at} was here that day" for at in range(60)], "x": np.arange(60) % 2}
+    model = batched((X, "ab" * 30), select_columns=True).model_
+    assert model.used and b"secret" not in pickle.dumps(model)
+
+
+@pytest.mark.parametrize("X", [["the same words"] * 20, sparse.csr_array((20, 3))])
+def test_documents_that_tell_nothing_give_the_priors(X):
+    fitted = rw.NaiveBayesClassifier(select_columns=True).fit(X, list("abbb") * 5)
+    assert fitted.predict_proba(X)[0] == pytest.approx([0.25, 0.75])
+
+
+def test_a_kernel_copies_no_training_value():
+    x = np.random.default_rng(0).normal(size=18)
+    (factor,) = bayes({"x": x, "y": list("ab") * 9}, density="kernel").factors
+    assert not np.isin(factor.centres, x).any()
+
+
+def test_a_class_too_rare_for_the_sample_keeps_its_column():
+    y = np.isin(np.arange(200_000), [5, 70_005, 140_005, 190_005])
+    model = bayes({"x": y * 500.0, "y": y})
+    assert model.predict({"x": [0, 500]}).tolist() == [False, True]
+
+
+def test_printed_means_are_fine_enough_for_their_deviations():
+    x = 1000 + np.array([1, 2, 3, 7, 8, 9]) / 1e4
+    text = str(bayes({"x": x, "y": list("aaabbb")}, density="normal"))
+    assert re.search(r"mean +1000.0002 +1000.0008\n", text)
+
+
+def test_a_cut_printout_shows_short_columns_before_long_ones():
+    table = {"town": [f"t{at % 50}" for at in range(200)], "sex": list("fm") * 100}
+    assert "\nsex\n" in bayes({**table, "y": list("ab") * 100}).text(20)
+
+
+@pytest.mark.parametrize(
+    ("words", "remark"), [("multinomial", "each time"), ("bernoulli", "lacks")]
+)
+def test_the_printout_says_how_words_count(words, remark):
+    assert remark in str(bayes(*documents(0), words=words))
+
+
 @pytest.fixture(scope="module")
 def mixed():
     frame = random_table(0, 200, 3, 0.1).insert_column(0, pl.Series("text", documents(0)[0]))

@@ -15,7 +15,7 @@ from rulewood.errors import RulewoodError
 from rulewood.learners.method import Method
 from rulewood.models.base import Model, label_array
 from rulewood.settings import check
-from rulewood.tables import Roles, load, prepare
+from rulewood.tables import Reading, Roles, load, prepare
 from rulewood.tables.columns import Numbers
 from rulewood.tables.documents import are_texts
 from rulewood.tables.frames import is_sparse
@@ -31,7 +31,14 @@ class Estimator(BaseEstimator, Method):  # type: ignore[misc]
     types: Any = None
 
     def _prepared(
-        self, X: Any, y: Any, weights: Any, task: Task, positive: Any = None, types: Any = None
+        self,
+        X: Any,
+        y: Any,
+        weights: Any,
+        task: Task,
+        positive: Any = None,
+        types: Any = None,
+        reading: Reading | None = None,
     ) -> Table:
         """With `types`, this is a later batch of the same columns."""
         check(self)
@@ -51,7 +58,7 @@ class Estimator(BaseEstimator, Method):  # type: ignore[misc]
             types=types,
             positive=positive,
         )
-        return prepare(X, roles, texts=self.reads_texts)
+        return prepare(X, roles, reading or Reading(), texts=self.reads_texts)
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self, "model_")

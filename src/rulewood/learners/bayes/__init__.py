@@ -56,9 +56,9 @@ class Bayes(Weighing):
 
     def learn(self, table: Table) -> NaiveBayes:
         model = self.extended(self.untaught(table, "auto"), table)
-        factors = tuple(filter(_tells, model.factors))
-        texts = tuple(it for it in table.schema.texts if it.name in map(model.name_of, factors))
-        return replace(model, schema=replace(model.schema, texts=texts), factors=factors)
+        if _is_documents(model.schema):
+            return model
+        return _trimmed(replace(model, factors=tuple(filter(_tells, model.factors))))
 
     def untaught(self, table: Table, auto: Density) -> NaiveBayes:
         """A model with its columns and their shapes chosen on a table, but no rows counted."""
@@ -84,9 +84,9 @@ class Bayes(Weighing):
             factors.append(
                 Words(text.name, np.zeros((len(totals), len(text.levels))), smoothing, rows)
             )
-        if self.select_columns:
+        if self.select_columns and not _is_documents(schema):
             factors = selected(factors, table, totals / totals.sum(), self.seed)
-        return NaiveBayes(schema, self.name, np.zeros(len(totals)), totals, tuple(factors))
+        return _trimmed(NaiveBayes(schema, self.name, totals * 0, totals, tuple(factors)))
 
     def extended(self, model: NaiveBayes, table: Table) -> NaiveBayes:
         """A model that has also counted a table of the same schema."""
@@ -119,6 +119,18 @@ class Bayes(Weighing):
                 )
             found[at] = density
         return found
+
+
+def _is_documents(schema: Schema) -> bool:
+    """One text alone is always kept: it is what lets a model take a list of texts or a matrix."""
+    return len(schema.inputs) == len(schema.texts) == 1
+
+
+def _trimmed(model: NaiveBayes) -> NaiveBayes:
+    """Without the vocabulary of any text that it does not read."""
+    names = set(map(model.name_of, model.factors))
+    texts = tuple(it for it in model.schema.texts if it.name in names)
+    return replace(model, schema=replace(model.schema, texts=texts))
 
 
 def _tells(factor: Factor) -> bool:

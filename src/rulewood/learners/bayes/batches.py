@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from rulewood.arrays import Floats, Ints
+from rulewood.errors import RulewoodError
 from rulewood.models.bayes import NaiveBayes
 from rulewood.models.bayes.factors import Curve, Factor, Words
-from rulewood.tables.schema import Column, Label, Schema
-from rulewood.tables.table import Table
+from rulewood.tables.schema import MAX_CLASSES, MAX_LEVELS, MAX_WORDS, Column, Label, Schema
+from rulewood.tables.table import Bag, Table
 from rulewood.tables.words import Finder
 
 
@@ -21,17 +22,17 @@ def aligned(model: NaiveBayes, batch: Table, classes: Sequence[Label]) -> tuple[
         at = new.positions[column.name]
         own[:] = batch.values[at]
         if column.kind not in ("number", "date"):
-            column, places = _joined(column, new.columns[at].levels)
+            levels = new.columns[at].levels
+            column, places = _joined(column, levels, MAX_LEVELS, Finder(column.levels))
             own[:] = np.append(places, np.nan)[np.fmin(own, len(places)).astype(np.intp)]
         columns.append(column)
     texts, bags, vocabularies = [], {}, {it.name: it.levels for it in new.texts}
     for text in old.texts:
-        known = {word: at for at, word in enumerate(text.levels)}
-        found = [known.setdefault(word, len(known)) for word in vocabularies[text.name]]
-        texts.append(replace(text, levels=tuple(known)))
-        bag = batch.bags[text.name]
-        bags[text.name] = bag._replace(words=np.array(found, np.int32)[bag.words])
-    target, places = _joined(_joined(old.target, classes)[0], new.classes)
+        text, places = _joined(text, vocabularies.get(text.name, ()), MAX_WORDS)
+        texts.append(text)
+        bag = batch.bags.get(text.name) or _wordless(len(batch))
+        bags[text.name] = bag._replace(words=places[bag.words].astype(np.int32))
+    target, places = _joined(_joined(old.target, classes, MAX_CLASSES)[0], new.classes, MAX_CLASSES)
     schema = replace(old, columns=tuple(columns), texts=tuple(texts), target=target)
     table = Table(
         schema,
@@ -45,14 +46,32 @@ def aligned(model: NaiveBayes, batch: Table, classes: Sequence[Label]) -> tuple[
     return replace(model, schema=schema, totals=totals, factors=factors), table
 
 
-def _joined(column: Column, levels: Sequence[Label]) -> tuple[Column, Ints]:
-    """The column with those of these levels that it lacks, and the place of each."""
-    finder = Finder(column.levels)
-    found = [finder.find(level) for level in levels]
-    added = [level for level, at in zip(levels, found, strict=True) if at is None]
-    fresh = iter(range(len(column.levels), len(column.levels) + len(added)))
-    places = np.array([next(fresh) if at is None else at for at in found], np.int64)
-    return replace(column, levels=(*column.levels, *added)), places
+def _joined(
+    column: Column, levels: Sequence[Label], most: int, finder: Finder | None = None
+) -> tuple[Column, Ints]:
+    """The column with those of these levels that it lacks, and the place of each.
+
+    Without a `finder`, levels are the same only as written, as classes are in one `fit`.
+    """
+    if levels == column.levels:
+        return column, np.arange(len(levels))
+    known = {level: at for at, level in enumerate(column.levels)}
+    places = [
+        known.setdefault(it, len(known)) if not finder or (at := finder.find(it)) is None else at
+        for it in levels
+    ]
+    if len(known) > most:
+        raise RulewoodError(
+            f"with this batch, {column.name!r} has {len(known):,} different values, "
+            f"more than the limit of {most:,}"
+        )
+    return replace(column, levels=tuple(known)), np.array(places, np.int64)
+
+
+def _wordless(rows: int) -> Bag:
+    return Bag(
+        np.zeros(rows + 1, np.int64), np.zeros(0, np.int32), np.zeros(0), np.zeros(rows, bool)
+    )
 
 
 def _widened(factor: Factor, schema: Schema) -> Factor:

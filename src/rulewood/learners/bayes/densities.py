@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
-from rulewood.arrays import Floats, Ints
+from rulewood.arrays import Floats, Ints, tally
 from rulewood.errors import RulewoodError
 from rulewood.learners.bayes.counting import moments_of
 from rulewood.learners.bayes.sketch import Sketch
@@ -22,6 +22,7 @@ from rulewood.tables.table import Cells, Table
 Density: TypeAlias = Literal["auto", "normal", "lognormal", "poisson", "intervals", "kernel"]
 
 SAMPLE = 20_000  # known values from which a shape is chosen
+RARE = 100  # A class with fewer values in that sample is sampled again, on its own.
 BINS, KERNEL_BINS = 256, 20
 FEW_VALUES = 10  # So few are not taken for a normal's: one class may have only one of them.
 # In nats: the price of a curve's parameter and of a kernel's long table; the most that a row loses.
@@ -48,12 +49,8 @@ def blank(table: Table, at: int, density: Density, smoothing: Smoothing) -> Tall
 
     def ranges(bins: Sketch, is_kernel: bool) -> Tally:
         cuts = thresholds(bins.highs[:-1], bins.lows[1:], column.kind, "short")
-        finite = (
-            np.where(np.isinf(bins.middles), bins.middles.clip(cuts[0], cuts[-1]), bins.middles)
-            if is_kernel
-            else cuts[:0]
-        )
-        return Tally(at, bins.counts, smoothing, cuts, finite)
+        centres = _centres(bins.middles, cuts) if is_kernel else cuts[:0]
+        return Tally(at, bins.counts, smoothing, cuts, centres)
 
     options: list[tuple[float, Tally | Curve]] = []
     if density == "auto" and column.kind == "number":
@@ -73,13 +70,32 @@ def blank(table: Table, at: int, density: Density, smoothing: Smoothing) -> Tall
     return replace(best, counts=np.zeros_like(best.counts)) if len(best.cuts) else None
 
 
+@np.errstate(all="ignore")
+def _centres(middles: Floats, cuts: Floats) -> Floats:
+    """Finite, and rounded, so that they do not copy training values into the model."""
+    middles = np.where(np.isinf(middles), middles.clip(cuts[0], cuts[-1]), middles)
+    gaps = np.diff(middles / 8)
+    slack = np.minimum(np.append(gaps, np.inf), np.append(np.inf, gaps))
+    return thresholds(middles - slack, middles + slack, "number", "short")
+
+
 def _sample(table: Table, at: int) -> _Sample:
-    """Rows spread over the table by the golden ratio, which no period in its order can match."""
-    rows = np.flatnonzero(~np.isnan(table.values[at]))
-    if len(rows) > SAMPLE:
-        offsets = np.arange(SAMPLE) * (5**0.5 - 1) / 2 % 1
-        rows = rows[((np.arange(SAMPLE) + offsets) * (len(rows) / SAMPLE)).astype(np.intp)]
+    known = np.flatnonzero(~np.isnan(table.values[at]))
+    rows = _spread(known)
+    if len(rows) < len(known):
+        is_rare = tally(table.target[rows], np.ones(SAMPLE), len(table.schema.classes)) < RARE
+        if is_rare.any():
+            rows = np.union1d(rows, _spread(known[is_rare[table.target[known].astype(np.intp)]]))
     return _Sample(table.values[at, rows], table.target[rows].astype(np.int64), table.weights[rows])
+
+
+def _spread(rows: Ints) -> Ints:
+    """Some, spread by the golden ratio, which no period in their order can match."""
+    if len(rows) <= SAMPLE:
+        return rows
+    offsets = np.arange(SAMPLE) * (5**0.5 - 1) / 2 % 1
+    places: Ints = ((np.arange(SAMPLE) + offsets) * (len(rows) / SAMPLE)).astype(np.int64)
+    return rows[places]
 
 
 def _curves(at: int, sample: _Sample, sketch: Sketch) -> Iterator[tuple[float, Curve]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from rulewood.arrays import Floats, Ints
 from rulewood.layout import columns_text
-from rulewood.models.bayes.factors import Curve, Factor, Tally, Words
+from rulewood.models.bayes.factors import TINY, Curve, Factor, Tally, Words
 from rulewood.models.conditions import Interval
 from rulewood.models.outline import prices_text
 from rulewood.models.wording import condition_text, label_text, moment_text, name_text, rounded_text
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from rulewood.models.bayes import NaiveBayes
 
 TELLING_WORDS = 10  # for each class
+MANY_LEVELS = 20  # Such columns come last, so that a cut printout still shows the others.
 DAY = 86_400
 
 
@@ -28,8 +29,8 @@ def bayes_text(model: "NaiveBayes", max_lines: int | None, advice: str) -> str:
         ["Prior", *_counts(model.priors[shown], model.totals[shown])],
     ]
     blank, left_out = [""] * len(shown), 0
-    for factor in model.factors:
-        title, lines = _section(model, factor, shown)
+    for factor in sorted(model.factors, key=_is_long):
+        title, lines = ("", []) if left_out else _section(model, factor, shown)
         room = len(lines) if max_lines is None else max_lines - len(rows) - 2
         if left_out or room < min(len(lines), 2):
             left_out += 1
@@ -45,6 +46,10 @@ def bayes_text(model: "NaiveBayes", max_lines: int | None, advice: str) -> str:
     more = f"{counted(left_out, 'more column')} not shown. " if left_out else ""
     parts = heading, columns_text(rows), (more + advice).strip() * bool(is_cut), _remarks(model)
     return "\n\n".join(filter(None, parts))
+
+
+def _is_long(factor: Factor) -> bool:
+    return isinstance(factor, Tally) and factor.counts.shape[1] > MANY_LEVELS
 
 
 def _section(model: "NaiveBayes", factor: Factor, shown: Ints) -> tuple[str, list[list[str]]]:
@@ -81,7 +86,10 @@ def _parameters(curve: Curve, shown: Ints, is_date: bool) -> Iterator[list[str]]
         yield ["mean", *(moment_text(round(mean)) for mean in means)]
         yield ["deviation in days", *(rounded_text(it / DAY) for it in deviations)]
         return
-    yield [f"mean{of}", *map(rounded_text, means)]
+    # A mean far from 0 needs the digits that show a hundredth of a deviation.
+    ratio = max(max(map(abs, means)) / max(min(deviations), TINY), 1)
+    digits = 6 if curve.family == "poisson" else int(np.clip(math.log10(ratio) + 3.99, 6, 17))
+    yield [f"mean{of}", *(rounded_text(mean, digits) for mean in means)]
     if curve.family != "poisson":
         yield [f"deviation{of}", *map(rounded_text, deviations)]
 
@@ -95,14 +103,15 @@ def _telling(words: Words, shown: Ints) -> list[int]:
     """For each class, the words whose log ratio to the other classes is largest and surest."""
     places: list[int] = []
     counts, sizes = words.counts, words.rows if len(words.rows) else words.counts.sum(axis=1)
+    totals = counts.sum(axis=0)
     for label in shown.tolist():
-        own, rest = counts[label] + 0.5, counts.sum(axis=0) - counts[label] + 0.5
+        had = np.flatnonzero(counts[label])
+        own, rest = counts[label, had] + 0.5, totals[had] - counts[label, had] + 0.5
         ratios = np.log(own / rest) - math.log(
             (sizes[label] + 1) / (sizes.sum() - sizes[label] + 1)
         )
-        least = np.where(counts[label] > 0, ratios - 2 * np.sqrt(1 / own + 1 / rest), -np.inf)
-        best = np.argsort(-least, kind="stable")[:TELLING_WORDS]
-        places += best[np.isfinite(least[best]) & (ratios[best] >= 0)].tolist()
+        best = np.argsort(2 * np.sqrt(1 / own + 1 / rest) - ratios, kind="stable")[:TELLING_WORDS]
+        places += had[best[ratios[best] >= 0]].tolist()
     return list(dict.fromkeys(places))
 
 
@@ -111,6 +120,13 @@ def _remarks(model: "NaiveBayes") -> str:
         "Multiply a class's prior by its probability or density for each value, and scale the",
         "products to sum to 1. Counts are in brackets. A missing or unseen value is left out.",
     ]
+    lines += dict.fromkeys(
+        "Each word that a text has gives its probability, and each that it lacks 1 minus that."
+        if len(it.rows)
+        else "A word gives its probability each time that it occurs."
+        for it in model.factors
+        if isinstance(it, Words)
+    )
     smoothed = (it for it in model.factors if not isinstance(it, Curve))
     lines += dict.fromkeys(filter(None, map(_smoothing_text, smoothed)))
     if abs(model.priors - model.baseline).max() > 1e-9:
