@@ -189,3 +189,9 @@ frame = pandas.DataFrame({{"x": ["u", None, "v"], "y": ["a", "b", "a"]}})
 assert load(frame, prepare(frame).schema).cells([0]).values[0, 2] == 1
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_slip_in_the_target_is_named(caplog):
+    prepare({"x": [1, 2] * 60, "y": ["repaid", "lost"] * 59 + ["repaid.", "other"]})
+    assert "'repaid.', in 1 row, is a class of its own; if it means 'repaid'" in caplog.text
+    assert "other" not in caplog.text

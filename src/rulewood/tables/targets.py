@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from rulewood.arrays import Floats
-from rulewood.errors import RulewoodError, suggest
-from rulewood.notes import mention
+from rulewood.errors import RulewoodError, closest, suggest
+from rulewood.notes import counted, mention, note
 from rulewood.tables.columns import Coded, Nested, Numbers, Raw, from_values, library
 from rulewood.tables.deciding import FEW_VALUES, Typed, decide
 from rulewood.tables.frames import WEIGHT, Frame
@@ -19,6 +19,7 @@ from rulewood.tables.words import TRUTHS, Finder, in_order, shown
 
 # A first look at this many rows usually shows that a target has too many values to be classes.
 GLANCE = 1_000
+SLIP_RARITY = 50  # A class is this many times rarer than one of which it may be a misspelling.
 
 
 def is_name(value: object) -> bool:
@@ -120,11 +121,34 @@ def decide_target(
             f"{speller.where(name)} has {len(typed.column.levels):,} classes, more than the limit "
             f"of {MAX_CLASSES:,}; check {option('target')} and {option('task')}"
         )
+    if not verbatim:
+        _note_slips(name, typed, speller)
     found = "regression" if typed.column.kind == "number" else "classification"
     why = "as asked" if task else "as the settings imply" if prefer else f"which {reason}"
     override = "" if task else f"; {option('task')} overrides this"
     mention(f"{found} of {name!r}, {why}{override}")
     return typed
+
+
+def _note_slips(name: str, typed: Typed, speller: Speller) -> None:
+    """Name a rare class that is spelled nearly as a common one is."""
+    labels = typed.column.levels
+    if not (2 < len(labels) <= GLANCE and all(isinstance(label, str) for label in labels)):
+        return
+    codes = typed.values
+    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(labels))
+    for at in np.flatnonzero((counts > 0) & (counts * SLIP_RARITY <= counts.max()))[:FEW_VALUES]:
+        common = [
+            str(it)
+            for it, count in zip(labels, counts, strict=True)
+            if count >= counts[at] * SLIP_RARITY
+        ]
+        close = closest(str(labels[at]), common)
+        if close and not any(letter.isdigit() for letter in f"{close}{labels[at]}"):
+            note(
+                f"{speller.where(name)}: {labels[at]!r}, in {counted(counts[at], 'row')}, is a class "
+                f"of its own; if it means {close!r}, correct it"
+            )
 
 
 def _as_found(
