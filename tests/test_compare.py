@@ -198,3 +198,7 @@ def test_bank_marketing_needs_more_than_one_column(data):
     methods = ["majority", "oner", "tree"]
     found = rw.compare(data / "large" / "bank-marketing.csv.gz", methods=methods, cv=4)
     assert found.table["verdict"].to_list() == ["worse", "worse", "best"]
+
+
+def test_no_method_wins_by_luck_where_none_has_skill():
+    assert rw.compare({"x": [1, 2, 3], "y": list("aab")}).method == "majority"

@@ -146,8 +146,8 @@ def _note_slips(name: str, typed: Typed, speller: Speller) -> None:
         close = closest(str(labels[at]), common)
         if close and not any(letter.isdigit() for letter in f"{close}{labels[at]}"):
             note(
-                f"{speller.where(name)}: {labels[at]!r}, in {counted(counts[at], 'row')}, is a class "
-                f"of its own; if it means {close!r}, correct it"
+                f"{speller.where(name)}: {labels[at]!r}, in {counted(counts[at], 'row')}, is a "
+                f"class of its own; if it means {close!r}, correct it"
             )
 
 

@@ -154,12 +154,13 @@ def _judged(
     if metric == "log_loss":  # A class of one row would swell it, since no fold can foresee that.
         shares = runs[YARDSTICK][0].trial.model.baseline
         span = float(-shares[shares > 0] @ np.log(shares[shares > 0]))
+    has_skill = abs(score[best] - rule.perfect) < span
     rows = []
     for name in names:
         own_scores = fold_scores[name].to_numpy()
         p = judging.p_value(rule.sign * (own_scores - fold_scores[best].to_numpy()), ratio)
         reach = judging.reach(own_scores, ratio)
-        verdict = judging.verdict(abs(score[name] - score[best]), p, span)
+        verdict = judging.verdict(abs(score[name] - score[best]), p, span, has_skill)
         rows.append(
             {
                 "method": name,

@@ -72,11 +72,14 @@ def p_value(gaps: Floats, ratio: float) -> float:
     return float(gaps.mean() <= 0)
 
 
-def verdict(gap: float, p: float, span: float) -> Verdict:
-    """Of a score so far behind the best, when `majority` is `span` from a perfect score."""
+def verdict(gap: float, p: float, span: float, has_skill: bool = True) -> Verdict:
+    """Of a score so far behind the best, when `majority` is `span` from a perfect score.
+
+    None is far behind a best that has no skill, being no nearer than that itself.
+    """
     if p < LEVEL:
         return "trivially worse" if gap <= TRIVIAL_GAP * span else "worse"
-    return "far behind" if gap > WIDE_GAP * span else "as good"
+    return "far behind" if has_skill and gap > WIDE_GAP * span else "as good"
 
 
 def effort(model: Model) -> float:
