@@ -29,8 +29,10 @@ from rulewood.logic.terms import (
     is_a,
     key_of,
     occurrences,
+    uncollected,
     variables,
 )
+from rulewood.notes import note
 
 
 class Refusal(RulewoodError):
@@ -54,6 +56,7 @@ class _Task(NamedTuple):
 class Generalisation:
     """`head` and `draft` are the clause; `opened` has the predicates whose clauses it holds."""
 
+    @uncollected()
     def __init__(
         self, examples: Sequence[Example], modes: Modes, is_operational: Callable[[Key], bool]
     ) -> None:
@@ -70,6 +73,11 @@ class Generalisation:
         while self.tasks:
             task = self.tasks.pop()
             (self._condition if task.is_condition else self._goal)(task)
+        if self.draft.is_hasty or not self.draft.denied.isdisjoint(variables(self.head)):
+            note(
+                "a negation is reached with an unbound variable that is also used outside it, so "
+                "it asks whether the goal has no answer at all; bind the variable first"
+            )
 
     def _general_head(self, queries: list[Term]) -> Term:
         name, arity = key = key_of(queries[0])

@@ -9,7 +9,7 @@ from rulewood.logic.database import Database, Procedure
 from rulewood.logic.indexes import Stored
 from rulewood.logic.rules import Rule, callable_body
 from rulewood.logic.syntax import term_text
-from rulewood.logic.terms import Term, Var
+from rulewood.logic.terms import Term, Var, uncollected
 from rulewood.logic.unify import unify
 from rulewood.settings import Span, setting
 
@@ -103,6 +103,7 @@ class Search:
                     record((goal, option, depth))
                     break
 
+    @uncollected()
     def holds(self, query: Term, rule: Rule | None = None) -> bool:
         """Stop at the first answer, and leave its bindings."""
         return any(True for _ in self.answers(query, rule))

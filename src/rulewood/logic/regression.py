@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from rulewood.logic.modes import Modes
-from rulewood.logic.terms import Term, Var, copied, deref, key_of, variables
+from rulewood.logic.terms import Term, Var, copied, deref, is_a, key_of, variables
 
 
 class Literal(NamedTuple):
@@ -28,6 +28,8 @@ class Draft:
         self.ground: set[Var] = set()
         self.frozen: set[Var] = set()
         self.settled: dict[Var, int] = {}  # how many literals it takes to ground a frozen variable
+        self.denied: set[Var] = set()  # the variables that a negation met unbound
+        self.is_hasty = False  # whether one of them is used after it
         self._loose: set[Var] = set()  # seen, and neither ground nor frozen
 
     def show(self, found: Sequence[Var], are_ground: bool) -> None:
@@ -54,6 +56,9 @@ class Draft:
                 self.frozen |= self._loose
                 self._loose = set()
             self.frozen.update(unsure)
+        self.is_hasty |= not self.denied.isdisjoint(own)
+        if is_a(goal, "\\+", 1):
+            self.denied.update(it for it in own if it not in self.seen)
         self.literals.append(Literal(goal, cases, is_steady))
         self.show(own, False)
         self.show(list(self.modes.grounded(plain, self.ground)), True)

@@ -7,7 +7,9 @@ A term can be 100,000 levels deep and share its parts. So nothing here recurses,
 hash or compare a compound term as a Python tuple.
 """
 
+import gc
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -41,6 +43,18 @@ class String:
     """Text in double quotes."""
 
     text: str
+
+
+@contextmanager
+def uncollected() -> Iterator[None]:
+    """Pause Python's cycle collector. Terms have no cycles, and it would triple a deep search."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
 
 
 def deref(term: Term) -> Term:
