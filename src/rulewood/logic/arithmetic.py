@@ -2,13 +2,13 @@
 
 import math
 import operator
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
 
 from rulewood.errors import RulewoodError, closest
 from rulewood.logic.syntax import key_text, term_text
 from rulewood.logic.syntax.tokens import MAX_BITS
-from rulewood.logic.terms import Real, Term, Var, deref, fold, key_of
+from rulewood.logic.terms import CONS, Real, Term, Var, fold, is_a, key_of
 
 Number: TypeAlias = int | float
 
@@ -38,18 +38,29 @@ class Refusal(Exception):
     """Why an expression has no value."""
 
 
-def _quick(term: Term, depth: int) -> Any:
+def _quick(term: Term, depth: int) -> Number:
     while type(term) is Var and term.ref is not None:
         term = term.ref
     if type(term) is int:
         return term
     if type(term) is not tuple:
         return _leaf(term)
-    if len(term) == 3 and depth and term[0] in BINARY:
+    if not depth:
+        value: Number = fold(term, _leaf, _apply)
+        return value
+    if len(term) == 3 and term[0] in BINARY:
         return _apply(term, (_quick(term[1], depth - 1), _quick(term[2], depth - 1)))
-    if len(term) == 2 and depth:
+    if len(term) == 2 and term[0] in UNARY:
         return _apply(term, (_quick(term[1], depth - 1),))
-    return fold(term, _leaf, _apply)
+    raise _unknown(term)
+
+
+def _unknown(term: Term) -> Refusal:
+    if is_a(term, CONS, 2):
+        return Refusal(f"{term_text(term, max_length=SHOWN)} is a list, not a number")
+    close = closest(term[0], FUNCTIONS.get(len(term), ()))
+    hint = f"; did you mean {close}?" if close else ""
+    return Refusal(f"{key_text(key_of(term))} is not an arithmetic function{hint}")
 
 
 def _leaf(term: Term) -> Number:
@@ -64,18 +75,16 @@ def _leaf(term: Term) -> Number:
     raise Refusal(f"{term_text(term, max_length=SHOWN)} is not a number")
 
 
-def _apply(term: Term, values: Any) -> Any:
+def _apply(term: Term, values: Sequence[Number]) -> Number:
     try:
-        value = FUNCTIONS[len(term)][term[0]](*values)
+        value: Number = FUNCTIONS[len(term)][term[0]](*values)
         if -SMALL < value < SMALL:
             return value
         if value.bit_length() <= MAX_BITS if type(value) is int else math.isfinite(value):
             return value
         raise OverflowError
     except KeyError:
-        close = closest(term[0], FUNCTIONS.get(len(term), ()))
-        hint = f"; did you mean {close}?" if close else ""
-        raise Refusal(f"{key_text(key_of(term))} is not an arithmetic function{hint}") from None
+        raise _unknown(term) from None
     except ZeroDivisionError:
         cause = "divides by zero"
     except OverflowError:
@@ -107,7 +116,7 @@ def _quotient(one: int, other: int) -> int:
 
 
 def _power(base: Any, exponent: Any) -> Any:
-    if exponent == 0 or base == 1:
+    if exponent == 0 or (type(base) is int and base == 1):
         return 1
     if base == 0 and exponent < 0:
         raise ZeroDivisionError
@@ -154,7 +163,7 @@ def _most_significant_bit(value: int) -> int:
 
 
 CONSTANTS = {"pi": math.pi, "e": math.e, "epsilon": math.ulp(1.0)}
-AS_IN_PYTHON = "sqrt exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh erf erfc floor"
+AS_IN_PYTHON = "sqrt exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
 UNARY: dict[str, Callable[..., Any]] = {
     **{name: getattr(math, name) for name in AS_IN_PYTHON.split()},
     "-": operator.neg,
@@ -165,6 +174,7 @@ UNARY: dict[str, Callable[..., Any]] = {
     "float": float,
     "integer": _round,
     "round": _round,
+    "floor": math.floor,
     "ceiling": math.ceil,
     "truncate": math.trunc,
     "float_integer_part": lambda it: it if type(it) is int else math.modf(it)[1],

@@ -58,7 +58,7 @@ INFIX, PREFIX = _standard(TYPES[:3]), _standard(("fy", "fx"))
 
 
 class Operators:
-    """SWI-Prolog's standard operators, and the `op(Priority, Type, Name)` terms `declared` since."""
+    """SWI-Prolog's standard operators, and the `op/3` terms `declared` since."""
 
     def __init__(self) -> None:
         self.infix, self.prefix = dict(INFIX), dict(PREFIX)

@@ -10,9 +10,22 @@ CLOSERS = {"(": ")", "[": "]", "{": "}"}
 STOPS = "end", "eof"
 STARTERS = {"name", "quoted", "variable", "number", "text", *CLOSERS}
 MISSPELT = {
-    **{"<=": "=<", "\u2264": "=<", "\u2265": ">=", "<>": r"\=", "\u2260": r"\=", "/=": r"\="},
-    **{"<-": ":-", "&&": "a comma", "&": "a comma", "and": "a comma", "or": ";", "if": ":-"},
-    **{"AND": "a comma", "OR": ";", "\u2212": "-", "\u00d7": "*"},
+    "<=": "=<",
+    "\u2264": "=<",
+    "\u2265": ">=",
+    "<>": r"\=",
+    "\u2260": r"\=",
+    "/=": r"\=",
+    "<-": ":-",
+    "&&": "a comma",
+    "&": "a comma",
+    "and": "a comma",
+    "or": ";",
+    "if": ":-",
+    "AND": "a comma",
+    "OR": ";",
+    "\u2212": "-",
+    "\u00d7": "*",
 }
 
 
@@ -78,7 +91,9 @@ class Parser:
         kind, name, _, end = self.tokens[self.next]
         if kind != "name" or name in self.operators.prefix or name not in self.operators:
             return kind in STARTERS
-        return self.text.startswith("(", end)
+        return self.text.startswith("(", end) or (
+            name == "-" and self.text[end : end + 1].isdigit()
+        )
 
     def _connective(self) -> bool:
         """Take a token after a term. True if another term must follow."""
@@ -171,12 +186,18 @@ class Parser:
         previous, found = self._shown(self.next - 1), self._shown(self.next)
         if kind in ("name", "variable") and name in MISSPELT:
             return Mistake(start, f"write {MISSPELT[name]} instead of {name}")
+        if self.text.startswith("!=", start):
+            return Mistake(
+                start, r"write \= for 'does not match' or =\= for unequal numbers, not !="
+            )
         if kind == "name" and name == ".":
             return Mistake(start, "a full stop needs a space or a new line after it")
         if before == "name" and word in ("//", "#"):
             return Mistake(gap - len(word), f"a comment starts with %, not {word}")
         if kind == "(" and before == "variable":
-            return Mistake(start, f"the name {previous} must start with a small letter or be quoted")
+            return Mistake(
+                start, f"the name {previous} must start with a small letter or be quoted"
+            )
         if "\n" in self.text[gap:start] and len(self.brackets) == 1:
             return Mistake(gap, f"a full stop or a comma is missing after {previous}")
         if kind == "(" and before in ("name", "quoted"):

@@ -13,7 +13,9 @@ from rulewood.logic.terms import NIL, Real, Term, Var, is_a, list_items
 
 # Large texts are mostly facts about constants, which one pattern reads many times faster.
 CONSTANT = re.compile(r"""[a-z]\w*+|-?[0-9]{1,18}+(?:\.[0-9]++)?|'[^'\\\n]*+'""")
-FACT = re.compile(rf"\s*+([a-z]\w*+)\(((?:{CONSTANT.pattern})(?:, *+(?:{CONSTANT.pattern}))*+)\)\.\s")
+FACT = re.compile(
+    rf"\s*+([a-z]\w*+)\(((?:{CONSTANT.pattern})(?:, *+(?:{CONSTANT.pattern}))*+)\)\.\s"
+)
 
 
 class Read(NamedTuple):

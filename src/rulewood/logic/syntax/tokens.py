@@ -39,7 +39,7 @@ def _pattern(marks: str, symbols: str) -> re.Pattern[str]:
     return re.compile(
         rf"""(?:[\s\ufeff]++|%[^\n]*+|/\*(?s:.*?)\*/)*+(?:
           (?P<word>[^\W\d][\w{marks}]*)
-        | (?P<name>\[\]|\{{\}}|!(?!=)|;)
+        | (?P<name>\[\]|\{{\}}|!|;)
         | (?P<punctuation>[(),|\[\]{{}}])
         | (?P<end>\.(?=[\s%]|/\*|\Z))
         | (?P<character>0'(?:{ESCAPE}|''|[^\\]))
@@ -49,7 +49,7 @@ def _pattern(marks: str, symbols: str) -> re.Pattern[str]:
         | (?P<quoted>{quoted})
         | (?P<symbol>(?!/\*)[{re.escape(SYMBOLS)}{symbols}]+)
         | (?P<eof>\Z)
-        | (?P<stray>/\*|!=|.))""",
+        | (?P<stray>/\*|.))""",
         re.VERBOSE,
     )
 
@@ -81,8 +81,6 @@ def clause_tokens(pattern: re.Pattern[str], text: str, position: int) -> list[To
 def _stray(text: str) -> str:
     if text == "/*":
         return "this comment is never closed with */"
-    if text == "!=":
-        return r"write \= for 'does not match' or =\= for unequal numbers, not !="
     if text in "'\"`":
         return f"this quote is not closed on its line; a quote inside quotes is written {text * 2}"
     if text in SMART_QUOTES:

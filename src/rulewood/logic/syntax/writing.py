@@ -1,8 +1,7 @@
-"""Writes terms and clauses so that they read back the same, here and in SWI-Prolog."""
+"""Writes terms so that they read back the same, here and in SWI-Prolog."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from decimal import Decimal
 from functools import lru_cache
 from itertools import islice
@@ -11,9 +10,8 @@ from unicodedata import ucd_3_2_0
 
 from rulewood.logic.syntax.operators import ARGUMENT, CLAUSE, Operator, Operators
 from rulewood.logic.syntax.tokens import SYMBOLS
-from rulewood.logic.terms import CONS, NIL, Key, Real, String, Term, Var, deref, is_a, occurrences
+from rulewood.logic.terms import CONS, NIL, Key, Real, String, Term, Var, deref, is_a
 
-WIDTH, INDENT = 100, "    "
 SPACED = 700  # operators of this priority and above have spaces around them
 FEW_NAMES = 100  # past so many, a variable is numbered without a search for the first free name
 UNPORTABLE = "divmod", "xor"  # not the same operator in every version of SWI-Prolog
@@ -44,25 +42,6 @@ def term_text(
 
 def key_text(key: Key) -> str:
     return term_text(("/", *key))
-
-
-def clause_text(head: Term, body: Sequence[Term], operators: Operators | None = None) -> str:
-    """With its full stop, and wrapped between literals if it is too long for a line."""
-    writer = ClauseWriter(operators or STANDARD, head, body)
-    start = writer.text((head, ARGUMENT, True))
-    *parts, last = [writer.text((goal, ARGUMENT, True)) for goal in body] or [start]
-    parts = [*(f"{it}," for it in parts), last + " " * (last[-1] in SYMBOLS) + "."]
-    if not body:
-        return parts[0]
-    if len(line := f"{start} :- {' '.join(parts)}") <= WIDTH:
-        return line
-    lines = [f"{start} :-", INDENT + parts[0]]
-    for part in parts[1:]:
-        if len(lines[-1]) + len(part) < WIDTH:
-            lines[-1] += f" {part}"
-        else:
-            lines.append(INDENT + part)
-    return "\n".join(lines)
 
 
 class Writer:
@@ -114,13 +93,13 @@ class Writer:
             name = f"{stem}_{len(self.names)}"
         while name in taken:
             number += 1
-            name = f"{stem}{number}" if len(self.names) < FEW_NAMES else f"{stem}_0{name[len(stem) + 1 :]}"
+            name = f"{stem}{number}" if len(self.names) < FEW_NAMES else f"{name}_"
         self.names[variable] = name
         return name
 
     def _hint(self, variable: Var) -> str:
         name = variable.name
-        return name if _is_variable(name) and name.rstrip(DIGITS) != "_" else "_G1"
+        return name if is_variable_name(name) and name.rstrip(DIGITS) != "_" else "_G1"
 
     def _compound(self, term: Term, priority: int) -> Iterator[Piece]:
         if is_a(term, CONS, 2):
@@ -151,7 +130,9 @@ class Writer:
         if prefix and prefix.priority < SPACED and name[0] in SYMBOLS:
             # A sign stays bare only before a name: -(1) is not -1.
             operand = deref(term[1])
-            is_name = type(operand) is Var or (type(operand) is str and operand not in self.operators)
+            is_name = type(operand) is Var or (
+                type(operand) is str and operand not in self.operators
+            )
             return prefix if is_name else None
         return prefix or postfix
 
@@ -171,21 +152,6 @@ class Writer:
         return term, limit - (inner != outer), True
 
 
-class ClauseWriter(Writer):
-    """Names variables so that SWI-Prolog finds nothing to warn of."""
-
-    def __init__(self, operators: Operators, head: Term, body: Sequence[Term]) -> None:
-        super().__init__(operators, {}, None)
-        self.counts = Counter(occurrences(("clause", head, *body)))
-
-    def _new_name(self, variable: Var) -> str:
-        return "_" if self.counts[variable] == 1 else super()._new_name(variable)
-
-    def _hint(self, variable: Var) -> str:
-        name = variable.name.lstrip("_")
-        return name if _is_variable(name) else "V"
-
-
 def _is_word(text: str) -> bool:
     """By an old version of Unicode, which every Prolog system knows."""
     return text.isidentifier() and all(
@@ -195,8 +161,12 @@ def _is_word(text: str) -> bool:
 
 
 @lru_cache(maxsize=1024)
-def _is_variable(name: str) -> bool:
-    return _is_word(name) and (name[0] == "_" or ucd_3_2_0.category(name[0]) == "Lu") and not name[0].islower()
+def is_variable_name(name: str) -> bool:
+    return (
+        _is_word(name)
+        and (name[0] == "_" or ucd_3_2_0.category(name[0]) == "Lu")
+        and not name[0].islower()
+    )
 
 
 @lru_cache(maxsize=4096)
