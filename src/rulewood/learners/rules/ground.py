@@ -6,7 +6,7 @@ body   The tests of a rule, which must all pass.
 """
 
 from collections.abc import Iterable
-from functools import cached_property, lru_cache
+from functools import cached_property, lru_cache, partial
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -84,11 +84,8 @@ class Ground:
         own = self.codes[:, : len(table)]
         self.varied = np.flatnonzero(own.min(axis=1) < own.max(axis=1))
         self.uneven = weights[:0] if (weights == 1).all() else weights  # for `weight_of`
-        self.passing = lru_cache(REMEMBERED_BYTES // self.everyone.nbytes + 1)(
-            lambda test, codes=self.codes, known=self.known, everyone=self.everyone: (
-                _passing(test, codes[test.column], known[test.column]) & everyone
-            )
-        )
+        remembered = lru_cache(REMEMBERED_BYTES // self.everyone.nbytes + 1)
+        self.passing = remembered(partial(_passing, self.codes, self.known, self.everyone))
 
     def _rank(self, columns: Ints) -> None:
         entries = np.empty((len(columns), len(self.table)), np.int64)
@@ -129,7 +126,8 @@ class Ground:
         return weight_of(rows, self.uneven)
 
 
-def _passing(test: Test, codes: Codes, known: int) -> Bits:
+def _passing(all_codes: Codes, all_known: Ints, everyone: Bits, test: Test) -> Bits:
+    codes, known = all_codes[test.column], all_known[test.column]
     flags = np.empty(len(codes), bool)
     if test.levels or not test.outside:
         passes = np.full(known + 1, test.outside)
@@ -138,7 +136,7 @@ def _passing(test: Test, codes: Codes, known: int) -> Bits:
         _look_up(codes, passes, flags)
     else:
         _compare(codes, test.start, test.stop, known if test.missing else -1, flags)
-    return packed(flags)
+    return packed(flags) & everyone
 
 
 @kernel
