@@ -36,6 +36,10 @@ if TYPE_CHECKING:
     )
     from rulewood.learners import learn
     from rulewood.learners.trees.afterwards import prune
+    from rulewood.logic.learned import Clause
+    from rulewood.logic.proof import Proof
+    from rulewood.logic.prover import Unknown
+    from rulewood.logic.theory import Theory
     from rulewood.models.base import Model
     from rulewood.models.bayes import NaiveBayes
     from rulewood.models.dnf import Formula, formula
@@ -50,6 +54,7 @@ __all__ = [
     "C45RulesClassifier",
     "CARTClassifier",
     "CARTRegressor",
+    "Clause",
     "Comparison",
     "Evaluation",
     "Formula",
@@ -62,13 +67,16 @@ __all__ = [
     "ObliqueTreeClassifier",
     "OneRClassifier",
     "PrismClassifier",
+    "Proof",
     "RipperClassifier",
     "RuleClassifier",
     "RuleSet",
     "RulewoodError",
+    "Theory",
     "Tree",
     "TreeClassifier",
     "TreeRegressor",
+    "Unknown",
     "compare",
     "cross_validate",
     "evaluate",
@@ -100,6 +108,10 @@ _HOMES = {
     "top_rows": "assessment.segments",
     "learn": "learners",
     "prune": "learners.trees.afterwards",
+    "Clause": "logic.learned",
+    "Proof": "logic.proof",
+    "Unknown": "logic.prover",
+    "Theory": "logic.theory",
     "Model": "models.base",
     "NaiveBayes": "models.bayes",
     "Formula": "models.dnf",

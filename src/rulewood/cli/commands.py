@@ -9,6 +9,14 @@ from rulewood.cli.app import app
 from rulewood.cli.terminal import notes_shown
 from rulewood.errors import RulewoodError
 
+# Imported only if it is run.
+app.command(
+    "rulewood.cli.theory:theory_app",
+    name="theory",
+    help="Prove goals from rules in Prolog syntax, and learn clauses from the proofs.",
+    sort_key=9,
+)
+
 
 def execute(arguments: Sequence[str]) -> str | None:
     """Run a command, and give what was wrong with its input, if anything."""
