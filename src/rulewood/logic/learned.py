@@ -5,11 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from rulewood.errors import RulewoodError
+from rulewood.logic.database import Database
 from rulewood.logic.ebg import Generalisation
 from rulewood.logic.ioe import common_ground, values_of
 from rulewood.logic.regression import Literal
 from rulewood.logic.syntax import Operators, clause_text, term_text
 from rulewood.logic.terms import Key, Numbering, Term, Var, copied, is_ground, key_of, variables
+from rulewood.logic.tidying import tidied
 from rulewood.logic.unify import unify
 
 
@@ -23,7 +25,10 @@ class Clause:
 
     method: str
     operators: Operators
-    opened: frozenset[Key]  # It holds copies of these predicates' clauses, so is stale if they change.
+    opened: frozenset[
+        Key
+    ]  # It holds copies of these predicates' clauses, so is stale if they change.
+    _database: Database
     # The clause before IOE, and what IOE says of its variables.
     _head: Term
     _literals: Sequence[Literal]
@@ -35,9 +40,9 @@ class Clause:
     def head(self) -> Term:
         return self._parts[0]
 
-    @property
+    @cached_property
     def body(self) -> list[Term]:
-        return self._parts[1]
+        return [it.goal for it in self._parts[1]]
 
     @property
     def frozen(self) -> set[Var]:
@@ -62,7 +67,24 @@ class Clause:
         for unknown in set(additions) - places.keys():
             raise RulewoodError(f"there is no addition {unknown!r} among {self.additions}")
         dropped = {places[it] for it in additions}
-        return replace(self, _additions=[it for at, it in enumerate(self._additions) if at not in dropped])
+        return replace(
+            self, _additions=[it for at, it in enumerate(self._additions) if at not in dropped]
+        )
+
+    def tidied(self) -> "Clause":
+        """The clause for reading, without ground truths and implied comparisons.
+
+        It has the same answers while the facts that it leaves out hold; `opened` names them too.
+        """
+        head, literals, frozen, used = tidied(*self._parts, self._database)
+        return replace(
+            self,
+            opened=self.opened | used,
+            _head=head,
+            _literals=literals,
+            _additions=(),
+            _frozen=dict.fromkeys(frozen, -1),
+        )
 
     def __str__(self) -> str:
         return clause_text(self.head, self.body, self.operators)
@@ -70,7 +92,7 @@ class Clause:
     __repr__ = __str__
 
     @cached_property
-    def _parts(self) -> tuple[Term, list[Term], set[Var]]:
+    def _parts(self) -> tuple[Term, list[Literal], set[Var]]:
         slots: list[list[Literal]] = [[], *([literal] for literal in self._literals)]
         replaced: list[tuple[Var, Term]] = []
         for variable, term in self._additions:
@@ -87,7 +109,7 @@ class Clause:
         number, steady, body = Numbering(), set(), []
         for goal, literal in zip(goals, literals, strict=True):
             if number(goal) not in steady:
-                body.append(goal)
+                body.append(literal._replace(goal=goal))
                 steady.add(number(goal) if literal.is_steady else -1)
         return head, body, {renaming[it] for it in self._frozen if it in renaming}
 
@@ -103,7 +125,16 @@ def clause_of(
         additions = common_ground(values_of(pairs))
     frozen = {it: draft.settled.get(it, -1) for it in draft.frozen}
     literals = [it._replace(cases=()) for it in draft.literals]
-    return Clause(method, operators, frozenset(general.opened), general.head, literals, additions, frozen)
+    return Clause(
+        method,
+        operators,
+        frozenset(general.opened),
+        general.modes.database,
+        general.head,
+        literals,
+        additions,
+        frozen,
+    )
 
 
 def _merge(literals: Sequence[Literal], single_valued: Collection[Key], frozen: set[Var]) -> None:
@@ -112,7 +143,9 @@ def _merge(literals: Sequence[Literal], single_valued: Collection[Key], frozen: 
     trail: list[Var] = []
     while lookups:
         number, firsts, before = Numbering(), dict[tuple[object, ...], Literal](), len(trail)
-        pairs = [(firsts.setdefault((it.goal[0], *map(number, it.goal[1:-1])), it), it) for it in lookups]
+        pairs = [
+            (firsts.setdefault((it.goal[0], *map(number, it.goal[1:-1])), it), it) for it in lookups
+        ]
         for first, other in pairs:
             values = other.goal[-1], first.goal[-1]
             agree = list(map(number, first.cases)) == list(map(number, other.cases))
