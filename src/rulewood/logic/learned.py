@@ -25,9 +25,8 @@ class Clause:
 
     method: str
     operators: Operators
-    opened: frozenset[
-        Key
-    ]  # It holds copies of these predicates' clauses, so is stale if they change.
+    # It holds copies of these predicates' clauses, so is stale if they change.
+    opened: frozenset[Key]
     _database: Database
     # The clause before IOE, and what IOE says of its variables.
     _head: Term
@@ -46,7 +45,7 @@ class Clause:
 
     @property
     def frozen(self) -> set[Var]:
-        """The variables of `body` that a goal may meet unbound, so that no value may replace them."""
+        """The variables of `body` that a goal may meet unbound, so no value may replace them."""
         return self._parts[2]
 
     @cached_property
