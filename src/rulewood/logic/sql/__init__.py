@@ -18,8 +18,8 @@ def clause_sql(
 ) -> str:
     """A query for the distinct answers of a clause, with a column for each argument of its head.
 
-    `tables` has the name and columns of each predicate that is a table. Other facts are written into
-    the query, as are the rules that the clause calls. What SQL cannot say exactly is refused.
+    `tables` has the name and columns of each predicate that is a table. Other facts go into
+    the query, as do the rules that the clause calls. What SQL cannot say exactly is refused.
     """
     import sqlglot
 

@@ -1,6 +1,6 @@
 """Prolog's values as SQL expressions, with its equality and its arithmetic.
 
-In a table's facts an empty cell is the atom `missing`, and a whole number is an integer. In SQL they
+In a table's facts an empty cell is the atom `missing` and a whole number an integer. In SQL they
 are NULL and any number. Where Prolog would stop with an error, such as `missing > 3`, SQL has NULL.
 """
 
@@ -15,8 +15,8 @@ from rulewood.logic.facts import MISSING
 from rulewood.logic.syntax import key_text, term_text
 from rulewood.logic.terms import Real, Term, Var, deref, fold, key_of
 
-# A "cell" is an integer just if it is whole; of a "number" that is not known. A "term" is a string or
-# a compound term, as Prolog writes it.
+# A "cell" is an integer just if it is whole; of a "number" that is not known. A "term" is a string
+# or a compound term, as Prolog writes it.
 Kind: TypeAlias = Literal["atom", "integer", "float", "cell", "number", "term", "unknown"]
 
 NUMBERS = "integer", "float", "cell", "number"
@@ -96,9 +96,9 @@ class Values:
         if len(kinds) > 1 and kinds != {"cell", "integer"}:
             gaps = [self._is_missing(it) for it in (one, other)]
             return " AND ".join(it for it in gaps if it != "TRUE") if all(gaps) else None
-        if one.is_column and other.has_missing and (one.has_missing or not other.is_column):
-            if kinds == {"atom"}:
-                return f"{_filled(one)} = {_filled(other)}"
+        both_missing = other.has_missing and (one.has_missing or not other.is_column)
+        if one.is_column and both_missing and kinds == {"atom"}:
+            return f"{_filled(one)} = {_filled(other)}"
         is_plain = not one.is_column or (may_be_null and not other.is_column)
         return f"{one.sql} {'=' if is_plain else SAME[self.dialect]} {other.sql}"
 
