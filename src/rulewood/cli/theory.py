@@ -140,7 +140,7 @@ def generalize(
         Parameter(help="A goal that should not be covered, in place of the negative/2 facts."),
     ] = None,
     sql: Annotated[bool, Parameter(help="Print only a query that finds such cases.")] = False,
-    dialect: Annotated[str, Parameter(help="The SQL dialect; by default sqlite.")] = "sqlite",
+    dialect: Annotated[str, Parameter(help="sqlite (the default) or duckdb.")] = "sqlite",
     operational: Operational = None,
     single_valued: Merged = True,
     as_json: AsJson = False,

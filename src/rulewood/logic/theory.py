@@ -18,6 +18,7 @@ from rulewood.logic.proof import Proof
 from rulewood.logic.prover import Limits, Search
 from rulewood.logic.rules import Rule
 from rulewood.logic.speed_up import SpeedUp, speed_up
+from rulewood.logic.sql import clause_sql
 from rulewood.logic.syntax import Operators, Read, key_text, read_goal, term_text
 from rulewood.logic.terms import Key, Term, Var, conjunction, copied, is_a, is_ground, key_of
 from rulewood.logic.why_not import WhyNot, why_not
@@ -218,8 +219,6 @@ class Theory:
 
     def sql(self, clause: Clause, dialect: str = "sqlite") -> str:
         """A query that finds a clause's answers in the tables that `add_table` was given."""
-        from rulewood.logic.sql import clause_sql
-
         tables = {key: it for key, it in self.tables.items() if key not in self._amended}
         return clause_sql(_learned(clause), self.database, tables, dialect)
 
