@@ -57,3 +57,30 @@ def test_failures_count_against_a_clause():
     found = theory.speed_up([f"ok({number})" for number in range(1, 10)])
     assert found.candidates == 1 and not found.clauses
     assert found.steps_after == found.steps_before
+
+
+def test_a_goals_own_answers_keep_the_guards_of_earlier_cuts():
+    theory = Theory("""
+        result(S, G) :- score(S, X), grade(X, G).
+        grade(X, a) :- X >= 90, !.  grade(_, b).
+        score(ann, 95).  score(bob, 10).
+    """)
+    assert [it.text for it in theory.audit("result(S, G)").reasons] == [
+        "result(S, a) :- score(S, X), X >= 90.",
+        "result(S, b) :- score(S, X), \\+ X >= 90.",
+    ]
+
+
+def test_a_case_is_covered_by_its_reason_though_it_breaks_a_declaration():
+    theory = Theory("""
+        single_valued(layer/2).
+        ok(O) :- layer(O, L), sealed(L), layer(O, M), painted(M).
+        layer(j1, a). layer(j2, b). layer(j2, c). sealed(a). sealed(b). painted(a). painted(c).
+    """)
+    reasons = theory.audit(["ok(j1)", "ok(j2)"]).reasons
+    assert len(reasons) == 2 and all(theory.covers(it.clause, *it.cases) for it in reasons)
+
+
+def test_an_error_names_its_case():
+    with pytest.raises(ValueError, match=r"in the case ok\(b\)"):
+        Theory("ok(P) :- age(P, A), A > 17. age(a, 20). age(b, missing).").audit(["ok(a)", "ok(b)"])

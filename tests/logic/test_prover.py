@@ -78,6 +78,10 @@ T =.. [g, 1] | T =.. [7] | copy_term(f(X, Y, X), T) | compare(O, 1, 1.0) | atom_
 atom_concat(a, 1, X) | atom_concat(X, Y, ab) | atom_chars(ab, L) | atomic_list_concat([a, 2], -, X)
 ignore(fail) | not(age(x, _)) | X = f(X) | f(X, Y) = f(Y, g(X)) | G = (member(X, [1, 2]), !), G
 call(age, P, 30) | C = !, member(X, [1, 2]), call(C) | is_list([a|_]) | ground(f(a)) | 1 = 1.0
+reverse(X, [1, 2]) | atom_concat(1, 2, 12) | atomic_list_concat(L, -, 'a-b') | succ(X, 0)
+aggregate_all(max(A, P), age(P, A), M) | aggregate_all(min(A, P), age(P, A), M)
+numlist(1, 200, L), (T = [Z|L], Z = a ; T = [Z|L], Z = T), length(T, _)
+length(L, 200), (maplist(=(a), L), _ = f(L) ; last(L, Z), Z = f(L))
 findall(X-Y, member(X, [1, Y]), L) | forall(age(_, A), A > 20) | a @< f(a) | atom([]) | 1 =:= 1.0
 """
 
@@ -125,8 +129,9 @@ def test_an_atom_is_never_run_as_python():
 
 def test_a_lookup_tries_only_the_facts_that_match():
     facts = "".join(f"cell({at // 50}, {at % 50}, v{at}). " for at in range(2500))
+    facts += "".join(f"cell(id({at}), 0, 0). " for at in range(50))
     theory = Theory(f"{facts} cell(_, _, none) :- fail.")
-    for query in ("cell(7, 8, _)", "cell(_, _, v99)"):
+    for query in ("cell(7, 8, _)", "cell(_, _, v99)", "cell(id(9), _, _)"):
         search = Search(theory.database, theory.limits)
         assert len(list(search.answers(read_goal(query, theory.operators).term))) == 1
         assert search.steps <= 3

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
+from rulewood.errors import RulewoodError
 from rulewood.logic.control import Way
 from rulewood.logic.database import Database
 from rulewood.logic.ebg import Example, Refusal
@@ -12,12 +13,8 @@ from rulewood.logic.modes import goals_in, modes_of
 from rulewood.logic.prover import Limits, Search, Unknown
 from rulewood.logic.rules import Rule
 from rulewood.logic.syntax import Operators, clause_text, term_text
-from rulewood.logic.terms import (
-    Key,
-    Term,
-    copied,
-    key_of,
-)
+from rulewood.logic.terms import Key, Term, conjunction, copied, is_ground, key_of
+from rulewood.logic.unify import compare
 from rulewood.notes import counted
 from rulewood.progress import stage
 
@@ -33,6 +30,7 @@ class Reason:
 
     clause: Clause | None
     text: str
+    rule: Rule | None = field(default=None, repr=False)  # the clause, to be run
     cases: list[str] = field(default_factory=list)
 
 
@@ -79,26 +77,42 @@ def _cases_text(cases: list[str]) -> str:
 class Explainer:
     """Learns from one example at a time, and only once from proofs that are alike."""
 
-    def __init__(self, learn: Learn) -> None:
-        self.learn = learn
+    def __init__(self, database: Database, limits: Limits, learn: Learn) -> None:
+        self.database, self.limits, self.learn = database, limits, learn
         self.reasons: dict[str, Reason] = {}
         self.used: set[int] = set()  # the `id` of each rule or fact that a proof has
-        self._known: dict[tuple[object, ...], Reason] = {}
+        self._known: dict[tuple[object, ...], list[Reason]] = {}
         self._opened: set[str] = set()  # the names of predicates whose facts a clause has copied
 
     def reason_for(self, example: Example) -> Reason:
         self.used.update([id(how) for _, how, _ in example.trace])
-        if (reason := self._known.get(self._outline(example))) is None:
-            try:
-                clause = self.learn([example])
-                reason = Reason(clause, str(clause))
-                self._opened.update(name for name, _ in clause.opened)
-            except Refusal as refusal:
-                reason = Reason(None, f"% No clause: {refusal}.")
-            reason = self._known[self._outline(example)] = self.reasons.setdefault(
-                reason.text, reason
-            )
+        for reason in self._known.get(self._outline(example), ()):
+            if self._fits(reason, example):
+                return reason
+        try:
+            clause = self.learn([example])
+            rule = Rule(clause.head, conjunction(clause.body), self.database.procedure)
+            reason = Reason(clause, str(clause), rule)
+            self._opened.update(name for name, _ in clause.opened)
+        except Refusal as refusal:
+            reason = Reason(None, f"% No clause: {refusal}.")
+        reason = self.reasons.setdefault(reason.text, reason)
+        self._known.setdefault(self._outline(example), []).append(reason)
         return reason
+
+    def _fits(self, reason: Reason, example: Example) -> bool:
+        """A clause with merged lookups misses a case that breaks a `single_valued` declaration."""
+        if reason.rule is None:
+            return True
+        search, query, answer = (
+            Search(self.database, self.limits),
+            copied(example.query),
+            example.trace[0][0],
+        )
+        return any(
+            not compare(query, answer) or not is_ground(answer)
+            for _ in search.answers(query, reason.rule)
+        )
 
     def _outline(self, example: Example) -> tuple[object, ...]:
         """All that the learned clause depends on: the arguments given, and the clauses used."""
@@ -123,8 +137,19 @@ def audit(
     learn: Learn,
 ) -> Audit:
     """Prove each of a list of goals; or one for each answer of `cases`, by default its own."""
-    queries = goal if isinstance(goal, list) else _queries(Search(database, limits), goal, cases)
-    explainer, failed, unknown = Explainer(learn), list[str](), list[str]()
+    explainer, failed, unknown = Explainer(database, limits, learn), list[str](), list[str]()
+
+    def text(term: Term) -> str:
+        return term_text(term, operators, max_length=LONGEST_CASE)
+
+    queries = goal if isinstance(goal, list) else []
+    if cases is not None:
+        queries = [copied(goal) for _ in _distinct(Search(database, limits), cases, goal)]
+    elif not isinstance(goal, list):
+        # Each answer's own proof is used: asked again with its outputs given, a cut may be skipped.
+        search, proved = Search(database, limits), copied(goal)
+        for _ in _distinct(search, proved, proved):
+            explainer.reason_for(Example(goal, search.trace)).cases.append(text(proved))
     with stage("proving", len(queries)) as progress:
         for progress.done, query in enumerate(queries):
             search, proved = Search(database, limits), copied(query)
@@ -133,7 +158,9 @@ def audit(
                 home = explainer.reason_for(Example(query, search.trace)).cases if holds else failed
             except Unknown:
                 home, proved = unknown, query
-            home.append(term_text(proved, operators, max_length=LONGEST_CASE))
+            except RulewoodError as error:
+                raise RulewoodError(f"in the case {text(query)}: {error}") from None
+            home.append(text(proved))
     roots = {key_of(query) for query in (goal if isinstance(goal, list) else [goal])}
     unused = [
         _rule_text(it, operators)
@@ -144,10 +171,13 @@ def audit(
     return Audit(reasons, failed, unknown, unused)
 
 
-def _queries(search: Search, goal: Term, cases: Term | None) -> list[Term]:
-    """Each once, though it may be found in several ways."""
-    found = [copied(goal) for _ in search.answers(goal if cases is None else cases)]
-    return list({clause_text(query, []): query for query in found}.values())
+def _distinct(search: Search, query: Term, case: Term) -> Iterator[None]:
+    """Stop at each answer that makes a new case."""
+    seen = set()
+    for _ in search.answers(query):
+        if (text := clause_text(case, [])) not in seen:
+            seen.add(text)
+            yield
 
 
 def _reachable(database: Database, roots: set[Key]) -> Iterator[Term]:

@@ -11,6 +11,7 @@ from rulewood.logic.syntax import term_text
 from rulewood.logic.terms import (
     NIL,
     Key,
+    Numbering,
     Real,
     String,
     Term,
@@ -30,6 +31,8 @@ Test: TypeAlias = Callable[[Term, list[Var]], bool]
 
 LONGEST = 1_000_000  # items of a list or a term, or letters of an atom, made in one step
 SHOWN = 80
+# The library calls its own predicates with this before their names, so no theory can change them.
+PRIVATE = "$library:"
 
 
 class Builtin(NamedTuple):
@@ -38,8 +41,15 @@ class Builtin(NamedTuple):
     grounds: bool = False  # whether all of its arguments are ground once it holds
 
 
+def goal_text(goal: Term) -> str:
+    """For a message, and without the mark of the library's own predicates."""
+    if type(goal) is tuple:
+        goal = goal[0].removeprefix(PRIVATE), *goal[1:]
+    return term_text(goal, max_length=SHOWN)
+
+
 def misfit(goal: Term, need: str) -> RulewoodError:
-    return RulewoodError(f"{term_text(goal, max_length=SHOWN)} needs {need}")
+    return RulewoodError(f"{goal_text(goal)} needs {need}")
 
 
 def _is(goal: Term, trail: list[Var]) -> bool:
@@ -107,6 +117,26 @@ def _atom_chars(goal: Term, trail: list[Var]) -> bool:
     if type(deref(goal[1])) is Var:
         return unify(goal[1], _joined(goal, _items(goal, 2)), trail)
     return unify(goal[2], make_list(_text(goal, goal[1])), trail)
+
+
+def _concatenated(goal: Term, trail: list[Var]) -> bool:
+    between = _text(goal, goal[2])
+    if between and not is_ground(goal[1]):
+        return unify(goal[1], make_list(_text(goal, goal[3]).split(between)), trail)
+    whole = _joined(goal, _items(goal, 1), between)
+    return unify(goal[3], whole, trail) if not is_ground(goal[3]) else _text(goal, goal[3]) == whole
+
+
+def _successor(goal: Term, trail: list[Var]) -> bool:
+    given, step = (2, -1) if type(deref(goal[1])) is Var else (1, 1)
+    if (number := _whole(goal, given)) < 0:
+        raise misfit(goal, "a number from 0 up")
+    return number + step >= 0 and unify(goal[3 - given], number + step, trail)
+
+
+def _distinct(goal: Term) -> Term:
+    number = Numbering()
+    return make_list({number(item): item for item in _items(goal, 1)}.values())
 
 
 def _functor(goal: Term, trail: list[Var]) -> bool:
@@ -209,12 +239,14 @@ BUILTINS: dict[Key, Builtin] = {
     ("=..", 2): Builtin(_univ),
     ("copy_term", 2): _gives(lambda goal: copied(goal[1])),
     ("term_variables", 2): _gives(lambda goal: make_list(variables(goal[1]))),
-    ("$length", 2): Builtin(_length),
+    (f"{PRIVATE}known_length", 2): Builtin(_length),
+    (f"{PRIVATE}distinct", 2): _gives(_distinct),
+    (f"{PRIVATE}successor", 2): Builtin(_successor, grounds=True),
     ("sort", 2): _gives(lambda goal: _sorted(goal, 1, 0, "@<")),
     ("msort", 2): _gives(lambda goal: _sorted(goal, 1, 0, "@=<")),
     ("keysort", 2): _gives(lambda goal: _sorted(goal, 1, 1, "@=<")),
     ("sort", 4): _gives(lambda goal: _sorted(goal, 3, abs(_whole(goal, 1)), _text(goal, goal[2]))),
     ("atom_length", 2): _gives(lambda goal: len(_text(goal, goal[1]))),
     ("atom_chars", 2): Builtin(_atom_chars),
-    ("$concat", 3): _gives(lambda goal: _joined(goal, _items(goal, 1), _text(goal, goal[2]))),
+    (f"{PRIVATE}concatenated", 3): Builtin(_concatenated),
 }

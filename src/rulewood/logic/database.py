@@ -6,15 +6,14 @@ from importlib.resources import files
 from typing import Any
 
 from rulewood.errors import RulewoodError, closest
-from rulewood.logic.builtins import BUILTINS, Between, Test
+from rulewood.logic.builtins import BUILTINS, PRIVATE, Between, Test
 from rulewood.logic.control import CONTROLS, Controls
 from rulewood.logic.indexes import Find, Stored, finder
 from rulewood.logic.rules import Rule
 from rulewood.logic.syntax import Operators, key_text, read_terms
 from rulewood.logic.terms import Key, Term, Var, fold, is_a, is_ground, key_of
 
-# The library calls its own predicates with this before their names, so no theory can change them.
-PRIVATE = "$library:"
+UNSUPPORTED = {"*->", "dif", "catch", "throw", "freeze", "when", "clause", "phrase", "sub_atom"}
 SIDE_EFFECTS = {
     *(
         "assert",
@@ -113,6 +112,8 @@ class Database:
             return Between
         if key[0] in SIDE_EFFECTS:
             raise RulewoodError(f"{key_text(key)} has side effects, which a theory cannot have")
+        if key[0] in UNSUPPORTED:
+            raise RulewoodError(f"{key_text(key)} is not among the predicates that Rulewood has")
         known = [key_text(other) for other in self.clauses]
         like = [it for it, other in zip(known, self.clauses, strict=True) if other[0] == key[0]]
         close = like[0] if like else closest(key_text(key), known)
@@ -129,7 +130,8 @@ def _library() -> dict[Key, list[Term]]:
     text = files("rulewood.logic").joinpath("library.pl").read_text("utf-8")
     terms = [read.term for read in read_terms(text, "library", Operators())]
     keys = [key_of(term[1] if is_a(term, ":-", 2) else term) for term in terms]
-    own = set(keys) - {("^", 2)}
+    hidden = {(name.removeprefix(PRIVATE), arity) for name, arity in BUILTINS} - BUILTINS.keys()
+    own = hidden.union(keys) - {("^", 2)}
 
     def private(term: Term, parts: list[Term]) -> Term:
         return (PRIVATE * (key_of(term) in own) + term[0], *parts)

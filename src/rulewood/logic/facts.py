@@ -51,7 +51,7 @@ def table_facts(name: str, data: Data, options: dict[str, Any]) -> tuple[list[st
 def _cells(frame: Frame, at: int) -> Any:
     """As Python objects, since a column of them may mix numbers and text."""
     if not isinstance(frame, PolarsFrame):
-        return frame._cells(at)
+        return frame.cells(at)
     column = frame.data.to_series(at)
     return column.to_numpy() if column.dtype == pl.Float32 else column.to_list()
 

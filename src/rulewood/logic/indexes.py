@@ -6,7 +6,7 @@ from itertools import groupby
 from typing import Any, TypeAlias
 
 from rulewood.logic.rules import Rule
-from rulewood.logic.terms import Term, Var
+from rulewood.logic.terms import Term, Var, deref
 
 Stored: TypeAlias = Any  # a Rule, or a ground fact as a bare term
 Find: TypeAlias = Callable[[Term], Sequence[Stored]]
@@ -34,33 +34,46 @@ def _outline(term: Term) -> Any:
     return (term[0], len(term)) if type(term) is tuple else term
 
 
+def _whole(term: Term) -> Any:
+    """A compound term of atomic arguments, such as id(7), as itself; or else None."""
+    parts = tuple(map(deref, term)) if type(term) is tuple else (Var(),)
+    return None if any(type(part) in (Var, tuple) for part in parts) else parts
+
+
 def _by_bound_arguments(facts: list[Term]) -> Find:
-    """Each set of bound arguments gets an index when it is first asked for."""
+    """Each pattern of bound arguments gets an index when it is first asked for."""
     indexes: dict[int, dict[tuple[Any, ...], list[Term]]] = {}
 
     def find(goal: Term) -> Sequence[Term]:
-        bound, key = 1, []
+        pattern, key = 0, []  # a digit for each argument: unbound, by its outline, or whole
         for term in goal[1:]:
+            pattern *= 3
             while type(term) is Var:
                 if term.ref is None:
-                    bound *= 2
                     break
                 term = term.ref
             else:
-                bound = 2 * bound + 1
-                key.append((term[0], len(term)) if type(term) is tuple else term)
+                whole = type(term) is tuple and _whole(term)
+                pattern += 2 if whole else 1
+                key.append(whole or ((term[0], len(term)) if type(term) is tuple else term))
         if not key:
             return facts
-        if (index := indexes.get(bound)) is None:
-            places = [at for at in range(1, len(goal)) if bound >> (len(goal) - 1 - at) & 1]
-            index = {}
-            keys = zip(*([_outline(fact[at]) for fact in facts] for at in places), strict=True)
-            for own, fact in zip(keys, facts, strict=True):
-                index.setdefault(own, []).append(fact)
-            indexes[bound] = index
+        if (index := indexes.get(pattern)) is None:
+            index = indexes[pattern] = _index(facts, pattern)
         return index.get(tuple(key), ())
 
     return find
+
+
+def _index(facts: list[Term], pattern: int) -> dict[tuple[Any, ...], list[Term]]:
+    columns, index = [], dict[tuple[Any, ...], list[Term]]()
+    for at in range(len(facts[0]) - 1, 0, -1):
+        pattern, digit = divmod(pattern, 3)
+        if digit:
+            columns.append([(_outline if digit == 1 else _whole)(fact[at]) for fact in facts])
+    for key, fact in zip(zip(*reversed(columns), strict=True), facts, strict=True):
+        index.setdefault(key, []).append(fact)
+    return index
 
 
 def _by_first_argument(clauses: list[Stored]) -> Find:

@@ -5,18 +5,16 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 from rulewood.errors import RulewoodError
+from rulewood.logic.builtins import goal_text
 from rulewood.logic.database import Database, Procedure
 from rulewood.logic.indexes import Stored
 from rulewood.logic.rules import Rule, callable_body
-from rulewood.logic.syntax import term_text
 from rulewood.logic.terms import Term, Var, uncollected
-from rulewood.logic.unify import unify
+from rulewood.logic.unify import Trail, unify
 from rulewood.settings import Span, setting
 
 # A goal; the rule, fact or way that proved it, or None for a test; and its depth.
 Entry: TypeAlias = tuple[Term, Any, int]
-
-SHOWN = 80
 
 
 class Unknown(RulewoodError):
@@ -37,7 +35,7 @@ class Search:
     def __init__(self, database: Database, limits: Limits) -> None:
         self.database, self.limits = database, limits
         self.trace: list[Entry] = []
-        self.trail: list[Var] = []
+        self.trail = Trail()
         self.steps = 0
 
     def answers(self, query: Term, rule: Rule | None = None) -> Iterator[None]:
@@ -109,7 +107,7 @@ class Search:
         return any(True for _ in self.answers(query, rule))
 
     def _unknown(self, goal: Term, depth: int) -> Unknown:
-        limits, at = self.limits, term_text(goal, max_length=SHOWN)
+        limits, at = self.limits, goal_text(goal)
         if depth > limits.max_depth:
             cause = f"max_depth ({limits.max_depth:,}) at {at}"
         else:

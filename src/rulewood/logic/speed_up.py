@@ -19,7 +19,7 @@ from rulewood.logic.modes import modes_of
 from rulewood.logic.prover import Limits, Search
 from rulewood.logic.rules import Rule
 from rulewood.logic.syntax import read_goal
-from rulewood.logic.terms import Term, conjunction, copied, key_of
+from rulewood.logic.terms import Term, copied, key_of
 from rulewood.notes import counted
 
 CANDIDATES = 30  # the commonest reasons
@@ -143,16 +143,13 @@ def speed_up(database: Database, limits: Limits, queries: Sequence[Term], learn:
 def _candidates(
     database: Database, limits: Limits, queries: Sequence[Term], learn: Learn
 ) -> list[_Shortcut]:
-    explainer, counts = Explainer(learn), Counter[tuple[Clause, tuple[object, ...]]]()
+    explainer, counts = Explainer(database, limits, learn), Counter[_Shortcut]()
     for query in queries:
         if (search := Search(database, limits)).holds(copied(query)):
-            clause = explainer.reason_for(Example(query, search.trace)).clause
-            if clause and len(clause.body) <= LONGEST:
-                counts[clause, _mode(query)] += 1
-    return [
-        _Shortcut(clause, Rule(clause.head, conjunction(clause.body), database.procedure), mode)
-        for (clause, mode), _ in counts.most_common(CANDIDATES)
-    ]
+            found = explainer.reason_for(Example(query, search.trace))
+            if found.clause and found.rule and len(found.clause.body) <= LONGEST:
+                counts[_Shortcut(found.clause, found.rule, _mode(query))] += 1
+    return [shortcut for shortcut, _ in counts.most_common(CANDIDATES)]
 
 
 def _answer(

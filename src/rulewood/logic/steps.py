@@ -3,8 +3,9 @@
 from collections.abc import Iterable
 from typing import Literal, NamedTuple, TypeAlias
 
+from rulewood.logic.builtins import PRIVATE
 from rulewood.logic.control import SECOND, WHOLE, Way
-from rulewood.logic.database import PRIVATE, Database
+from rulewood.logic.database import Database
 from rulewood.logic.prover import Entry
 from rulewood.logic.rules import Rule
 from rulewood.logic.terms import Term, is_a, key_of

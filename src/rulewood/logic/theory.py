@@ -89,7 +89,7 @@ class Theory:
             data = Path(path).expanduser().read_bytes()
         except OSError as error:
             raise RulewoodError(f"{path}: cannot read: {error.strerror}") from None
-        self.add((data and as_utf8(data, str(path), encoding)).decode(), name=str(path))
+        self.add(as_utf8(data, str(path), encoding).decode(), name=str(path))
 
     def add_table(self, data: "Data", name: str | None = None, **options: Any) -> None:
         """Add a fact for each row, named by default as the file is. The options are `rw.read`'s."""
@@ -237,10 +237,9 @@ class Theory:
         """
         learn = self._learner("ebg", single_valued, operational)
         goals, source = self._sample(goal, cases)
-        if source is None and isinstance(goal, str) and not is_ground(goals[0]) and len(goals) == 1:
-            # A goal without answers is itself the case that failed.
-            source = goals[0] if self.example(goals[0]) else None
-        asked = goals if source is None else goals[0]
+        is_open = isinstance(goal, str) and len(goals) == 1 and not is_ground(goals[0])
+        # A goal without answers is itself the case that failed.
+        asked = goals[0] if source is not None or (is_open and self.example(goals[0])) else goals
         return audit(self.database, self.operators, self.limits, asked, source, learn)
 
     def speed_up(

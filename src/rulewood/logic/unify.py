@@ -2,21 +2,34 @@
 
 from rulewood.logic.terms import Real, String, Term, Var, deref
 
-# After this many pairs, those already seen are skipped: shared parts could take exponential time.
-WARY = 200
+# After this many parts of a term, those that were seen or are known to be ground are skipped.
+WARY = 8
 RANKS = {Var: 0, Real: 1, int: 1, String: 2, str: 3, tuple: 5}
+
+
+class Trail(list[Var]):
+    """The variables bound so far; and large parts that are ground while a witness stays bound.
+
+    Without that, taking a list apart by `=` would search each of its tails in turn.
+    """
+
+    __slots__ = ("ground",)
+
+    def __init__(self) -> None:
+        self.ground: dict[int, tuple[Term, Var]] = {}
 
 
 def bind(variable: Var, term: Term, trail: list[Var]) -> bool:
     """Bind an unbound variable to a compound term, unless it occurs there."""
     waiting, closed, count = [term], True, 0
-    seen: set[int] = set()
+    seen: dict[int, Term] = {}
     while waiting:
         part = waiting.pop()
         if (count := count + 1) > WARY:
-            if id(part) in seen:
+            known = trail.ground.get(id(part)) if type(trail) is Trail else None
+            if id(part) in seen or (known and known[1].ref):
                 continue
-            seen.add(id(part))
+            seen[id(part)] = part
         for item in part:
             while type(item) is Var:
                 if item.ref is None:
@@ -31,6 +44,10 @@ def bind(variable: Var, term: Term, trail: list[Var]) -> bool:
                 waiting.append(item)
     variable.ref, variable.closed = term, closed
     trail.append(variable)
+    if closed and len(seen) > WARY**2 and type(trail) is Trail:
+        trail.append(witness := Var())
+        witness.ref = "ground"
+        trail.ground.update((key, (part, witness)) for key, part in seen.items())
     return True
 
 

@@ -12,6 +12,8 @@ ENCODINGS = [*UNICODE, "cp1252", "gb18030", "cp932", "cp949"]
 
 def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     """Recode text from the encoding that the user names, or else from the one that fits."""
+    if not data:
+        return data
     if not encoding:
         from chardet import detect
 

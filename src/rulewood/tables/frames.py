@@ -97,9 +97,9 @@ class Frame(ABC):
 
     def written(self, positions: Sequence[int]) -> list[pl.Series]:
         """Columns as the user wrote them."""
-        return [pl.Series(self._cells(at), strict=False) for at in positions]
+        return [pl.Series(self.cells(at), strict=False) for at in positions]
 
-    def _cells(self, position: int) -> Any:
+    def cells(self, position: int) -> Any:
         raise NotImplementedError
 
     @cached_property
@@ -174,7 +174,7 @@ class PandasFrame(Frame):
     def columns(self, positions: Sequence[int]) -> Iterator[Raw]:
         return (from_pandas(self._series(position)) for position in positions)
 
-    def _cells(self, position: int) -> Any:
+    def cells(self, position: int) -> Any:
         series = self._series(position)
         return series.astype(object).where(series.notna(), None).tolist()
 
@@ -198,7 +198,7 @@ class ListFrame(Frame):
         transpose(matrix, list(positions), None, columns)
         return map(from_values, columns)
 
-    def _cells(self, position: int) -> Any:
+    def cells(self, position: int) -> Any:
         return list(self._columns[position])
 
 

@@ -100,7 +100,7 @@ def _from_text(data: bytes, path: str) -> RuleSet:
     from rulewood.models.rule_files import read_rules
 
     try:
-        text = as_utf8(data, path, None).decode() if data else ""
+        text = as_utf8(data, path, None).decode()
     except RulewoodError:
         raise Damage("it is not text in a known encoding") from None
     return rules.checked(read_rules(text, path))
