@@ -21,9 +21,12 @@ GRIDS = {"max_depth": [0, 3], "max_rules": [1, 5], "ignore": [["x0", "x1", "x2",
 def exceptions(estimator):
     pruning = getattr(estimator, "pruning", None)
     has_folds = pruning in ("cost_complexity", "proper_score") and estimator.ccp_alpha is None
+    found = {}
     if has_folds or estimator.name == "ripper":
-        return {"check_sample_weight_equivalence_on_dense_data": "rows are drawn at random"}
-    return {}
+        found["check_sample_weight_equivalence_on_dense_data"] = "rows are drawn at random"
+    if not estimator.reads_texts:  # scikit-learn 1.6 runs this check whatever the tags say.
+        found["check_sample_weight_equivalence_on_sparse_data"] = "sparse input is refused"
+    return found
 
 
 @parametrize_with_checks(
