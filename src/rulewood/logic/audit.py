@@ -10,6 +10,7 @@ from rulewood.logic.database import Database
 from rulewood.logic.ebg import Example, Refusal
 from rulewood.logic.learned import Clause
 from rulewood.logic.modes import goals_in, modes_of
+from rulewood.logic.program import stored_text
 from rulewood.logic.prover import Limits, Search, Unknown
 from rulewood.logic.rules import Rule
 from rulewood.logic.syntax import Operators, clause_text, term_text
@@ -199,7 +200,5 @@ def _reachable(database: Database, roots: set[Key]) -> Iterator[Term]:
 
 
 def _rule_text(clause: Term, operators: Operators) -> str:
-    if type(clause) is not Rule:
-        return clause_text(clause, [], operators)
-    place = f"% {clause.place}\n" * bool(clause.place)
-    return place + clause_text(clause.head, clause.body, operators)
+    place = f"% {clause.place}\n" if type(clause) is Rule and clause.place else ""
+    return place + stored_text(clause, operators)

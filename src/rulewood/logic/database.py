@@ -49,11 +49,6 @@ class Database:
         self._controls = Controls(self.procedure, Procedure)
         self._library: dict[Key, list[Stored]] = {}
 
-    def add(self, term: Term, place: str = "") -> None:
-        """A clause as it was read, after the others of its predicate."""
-        stored = self.stored(term, place)
-        self.extend(key_of(stored.head if type(stored) is Rule else stored), [stored])
-
     def stored(self, term: Term, place: str = "") -> Stored:
         head, body = term[1:] if is_a(term, ":-", 2) else (term, "true")
         if type(head) not in (str, tuple):

@@ -10,7 +10,7 @@ from rulewood.logic.database import Database, Procedure
 from rulewood.logic.indexes import Stored
 from rulewood.logic.rules import Rule, callable_body
 from rulewood.logic.terms import Term, Var, uncollected
-from rulewood.logic.unify import Trail, unify
+from rulewood.logic.unify import Trail, undo, unify
 from rulewood.settings import Span, setting
 
 # A goal; the rule, fact or way that proved it, or None for a test; and its depth.
@@ -74,9 +74,8 @@ class Search:
             while True:
                 if index == count:
                     if not choices:
-                        self.steps, mark = steps, 0
-                        while trail:
-                            trail.pop().ref = None
+                        self.steps = steps
+                        undo(trail, 0)
                         return
                     options, index, count, goal, depth, cut, rest, mark, length = choices.pop()
                     del trace[length:]

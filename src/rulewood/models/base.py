@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from dataclasses import fields
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -50,6 +51,11 @@ class Model(ABC):
 
     schema: Schema
     method: str
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A pickle holds the fields alone, and nothing that was cached from them."""
+        return type(self), tuple(getattr(self, entry.name) for entry in fields(self))
 
     @property
     @abstractmethod

@@ -1,10 +1,10 @@
 """A weighted sum of a row's values: linear or logistic regression."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -85,9 +85,6 @@ class LinearModel(Model):
 
     def __post_init__(self) -> None:
         self.formulas.flags.writeable = self.totals.flags.writeable = False
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, entry.name) for entry in fields(self))
 
     def __repr__(self) -> str:
         return f"<LinearModel for {self.schema.target.name!r}: size {self.size}>"

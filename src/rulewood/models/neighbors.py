@@ -1,6 +1,6 @@
 """Past cases, of which the nearest decide. This is the one model that holds training rows."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -41,9 +41,6 @@ class Neighbors(Model):
     def __post_init__(self) -> None:
         for array in (self.scales, self.cases, self.stats):
             array.flags.writeable = False
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, entry.name) for entry in fields(self))
 
     def __repr__(self) -> str:
         return f"<Neighbors for {self.schema.target.name!r}: k = {self.k}, size {self.size}>"

@@ -1,6 +1,6 @@
 """The rule set that every rule learner returns."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
@@ -71,9 +71,6 @@ class RuleSet(Model):
     totals: tuple[float, ...] = ()
     tuning: Tuning = field(default_factory=Tuning)  # only class_weight, costs and smoothing
     features: tuple[Feature, ...] = ()
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, entry.name) for entry in fields(self))
 
     def __repr__(self) -> str:
         return f"<RuleSet for {self.schema.target.name!r}: {self.method}, size {self.size}>"

@@ -1,9 +1,9 @@
 """The tree that every tree learner returns."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
@@ -63,9 +63,6 @@ class Tree(Model):
     def __post_init__(self) -> None:
         for array in (self.nodes, self.sets, self.stats, self.outputs, self.decisions, self.sums):
             array.flags.writeable = False
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, entry.name) for entry in fields(self))
 
     def __repr__(self) -> str:
         return f"<Tree for {self.schema.target.name!r}: {self.method}, size {self.size}>"

@@ -25,8 +25,9 @@ SAMPLE = 20_000  # known values from which a shape is chosen
 RARE = 100  # A class with fewer values in that sample is sampled again, on its own.
 BINS, KERNEL_BINS = 256, 20
 FEW_VALUES = 10  # So few are not taken for a normal's: one class may have only one of them.
-# In nats: the price of a curve's parameter and of a kernel's long table; the most that a row loses.
-PARAMETER_PRICE, KERNEL_PRICE, WORST = 1.5, 1.0, 12.0
+# In nats: the price of a curve's parameter and of a kernel's long table.
+PARAMETER_PRICE, KERNEL_PRICE = 1.5, 1.0
+WORST = 12.0  # the most loss of one row
 
 
 class _Sample(NamedTuple):

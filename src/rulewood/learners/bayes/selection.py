@@ -7,6 +7,7 @@ import numpy as np
 from rulewood.arrays import Floats, Ints
 from rulewood.folds import make_folds, portioned
 from rulewood.learners.bayes.counting import with_rows
+from rulewood.learners.bayes.densities import WORST
 from rulewood.models.bayes.factors import Factor
 from rulewood.models.bayes.scoring import program_of, scores_of
 from rulewood.tables.table import Table
@@ -16,7 +17,6 @@ FOLDS = 5
 MOST_SCORES = 5_000_000  # one for each column, class and row that is tested
 FEWEST_ROWS = 200
 LEAST_GAIN = 1.0  # of a column, in nats over all tested rows
-WORST = 12.0  # the most loss of one row
 
 
 def selected(blanks: Sequence[Factor], table: Table, priors: Floats, seed: int) -> list[Factor]:

@@ -1,6 +1,6 @@
 """The Naive Bayes model."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -34,9 +34,6 @@ class NaiveBayes(Model):
     priors: Floats
     factors: tuple[Factor, ...]
     tuning: Tuning = field(default_factory=Tuning)  # only class_weight and costs
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), tuple(getattr(self, entry.name) for entry in fields(self))
 
     def __repr__(self) -> str:
         return f"<NaiveBayes for {self.schema.target.name!r}: size {self.size}>"
