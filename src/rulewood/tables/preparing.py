@@ -22,7 +22,7 @@ from rulewood.tables.instances.nesting import Unnested
 from rulewood.tables.options import Declared, Expected, NoTarget, Reading, Roles, option
 from rulewood.tables.schema import MAX_LEVELS, Column, Schema, Task
 from rulewood.tables.spelling import Speller
-from rulewood.tables.table import Bag, Table
+from rulewood.tables.table import Bag, Places, Table
 from rulewood.tables.words import listed
 
 # Weights that average less than this were probably meant as shares, not frequencies.
@@ -99,7 +99,9 @@ def prepare(
     groups, times = _groups(places.group, speller, bagged), _times(places, speller)
     unlabelled, named = weighted - len(target[cases]), {it.name: bag for it, bag in bags.items()}
     table = Table(schema, values, target, weights, groups, times, aside, unlabelled, named)
-    return training.of_bags(table, bagged, speller.rows, roles.pool) if bagged else table
+    if bagged:
+        return training.of_bags(table, bagged, speller.rows, roles.pool)
+    return replace(table, places=Places(0, frame.height, speller.rows))
 
 
 def _ignored(roles: Roles) -> list[Any]:

@@ -37,6 +37,14 @@ class Bag(NamedTuple):
         return Bag(starts, self.words[places], self.counts[places], self.known[rows])
 
 
+class Places(NamedTuple):
+    """Where a table's rows lay in the user's data, rows without a target or weight included."""
+
+    first: int  # of the part that they came from
+    whole: int  # the rows in all parts
+    kept: Ints | None = None  # each row's place in its part, if some were left out
+
+
 class Cells(NamedTuple):
     """Rows to predict. Column `j` of the schema is `values[slots[j]]`.
 
@@ -69,6 +77,7 @@ class Table:
     unlabelled: int = 0
     bags: Mapping[str, Bag] = field(default_factory=dict)  # of words
     owners: Ints | None = None  # as in `Cells`; a bag's rows share a target, weight, group and time
+    places: Places | None = None  # None if the rows are all that there were
 
     def __len__(self) -> int:
         return len(self.target)
