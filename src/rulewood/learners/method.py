@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal
 from rulewood.models.base import Model
 from rulewood.settings import Span, setting
 from rulewood.tables.schema import Task
+from rulewood.tables.streams.stream import Stream
 from rulewood.tables.table import Table
 
 
@@ -46,6 +47,14 @@ class Method(ABC):
     @abstractmethod
     def learn(self, table: Table) -> Model:
         """Learn from an encoded table."""
+
+    def streams(self) -> bool:
+        """Whether, with these settings, it can learn from a table that is never whole."""
+        return False
+
+    def learn_stream(self, stream: Stream) -> Model:
+        """Learn by counting each part and merging the counts. Only if it `streams`."""
+        raise NotImplementedError
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
