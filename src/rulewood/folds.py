@@ -2,21 +2,72 @@
 
 import heapq
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from rulewood.arrays import Floats, Ints
+from rulewood.jit import kernel
 from rulewood.tables.instances.members import Members
-from rulewood.tables.table import Table
+from rulewood.tables.table import Places, Table
 
 HOLD_OUT_PARTS = 300
 PORTIONS = 30
+SEED_STEP = 0x2545F4914F6CDD1D  # Seeds start so far apart that their draws do not overlap.
 
 
 class Fold(NamedTuple):
     train: Ints
     test: Ints
+
+
+class Lot(NamedTuple):
+    """Rows chosen at random by their places in the data, so that each part can tell its own.
+
+    Each place draws a number from 0 to 1. The lot has those from `low` to `high`, or all others.
+    """
+
+    low: float
+    high: float
+    inside: bool
+    seed: int
+
+    @classmethod
+    def share(cls, share: float, seed: int) -> "tuple[Lot, Lot]":
+        """The rows to learn from, and about this share of all to test on."""
+        return cls(0.0, share, False, seed), cls(0.0, share, True, seed)
+
+    @classmethod
+    def folds(cls, count: int, seed: int) -> "list[tuple[Lot, Lot]]":
+        ends = [(at / count, (at + 1) / count) for at in range(count)]
+        return [(cls(*own, False, seed), cls(*own, True, seed)) for own in ends]
+
+    def rows(self, table: Table) -> Ints:
+        return self.among(table.places, len(table))
+
+    def among(self, places: Places | None, length: int) -> Ints:
+        first, _, kept = places or Places(0, length)
+        rows, kept = np.empty(length + 1, np.int64), np.empty(0, np.int64) if kept is None else kept
+        start = first + (self.seed * SEED_STEP) % 2**62
+        count = _draw(start, kept, float(self.low), float(self.high), bool(self.inside), rows)
+        return rows[:count]
+
+
+Selection: TypeAlias = Ints | Lot
+
+
+@kernel
+def _draw(start: int, kept: Ints, low: float, high: float, inside: bool, rows: Ints) -> int:
+    """The numbers are SplitMix64's (Steele, Lea and Flood 2014)."""
+    count = 0
+    for row in range(len(rows) - 1):
+        word = np.uint64(start + (kept[row] if len(kept) else row)) * np.uint64(0x9E3779B97F4A7C15)
+        word = (word ^ (word >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
+        word = (word ^ (word >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
+        number = np.int64(word >> np.uint64(11)) * 2.0**-53
+        rows[count] = row
+        count += ((low <= number) & (number < high)) == inside
+    return count
 
 
 def make_folds(table: Table, count: int, seed: int) -> list[Fold]:

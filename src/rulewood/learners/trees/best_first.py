@@ -11,6 +11,11 @@ from rulewood.progress import stage
 from rulewood.threads import Crew, checkpoint
 
 
+def rank(gain: float, is_forced: bool) -> float:
+    """The lowest is split first. Gains that differ only by rounding tie."""
+    return -np.inf if is_forced else -float(f"{gain:.12g}")
+
+
 def grow_best_first(growth: Growth, crew: Crew, max_leaves: int) -> None:
     """Always split the leaf whose test gains most, of those that keep within the limit."""
     planned: list[tuple[float, int, Records, Record]] = []
@@ -23,7 +28,7 @@ def grow_best_first(growth: Growth, crew: Crew, max_leaves: int) -> None:
                 if growth.plan(crew):
                     current = growth.sapling.current.copy()
                     forced = opened["depth"] in growth.source.columns["forced"]
-                    priority = -np.inf if forced else -float(f"{current['gain'][0]:.12g}")
+                    priority = rank(current["gain"][0], forced)
                     heapq.heappush(planned, (priority, int(opened["node"]), current, opened))
                 continue
             _, node, growth.sapling.current[:], opened = heapq.heappop(planned)

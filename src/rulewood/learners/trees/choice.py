@@ -1,16 +1,54 @@
-"""Which column's candidate a node takes."""
+"""Whether a node may be split, and which column's candidate it takes, however rows are counted."""
+
+import math
 
 import numpy as np
 
-from rulewood.arrays import Ints, Record, Records
-from rulewood.jit import inner
-from rulewood.learners.trees.state import BY_GAIN, BY_RATIO, BY_TAN, Recipe
-from rulewood.models.nodes import MULTIWAY
+from rulewood.arrays import Floats, Ints, Record, Records
+from rulewood.jit import inline, inner
+from rulewood.learners.trees.criteria import (
+    ENTROPY,
+    clear,
+    impurity,
+    is_regression,
+    rows_in,
+    weight_of,
+)
+from rulewood.learners.trees.state import BY_GAIN, BY_RATIO, BY_TAN, Recipe, Sapling
+from rulewood.models.nodes import LEAF, MULTIWAY, SUBSET
 
 # C4.5 lets a test compete by its ratio if its gain is this close to the mean gain.
 MEAN_GAIN_SLACK = 1e-3
 # What Tan and Schlimmer's formula divides by for a test that costs nothing.
 LEAST_COST = 1e-30
+
+
+@inline
+def add_leaf(sapling: Sapling) -> None:
+    tally = sapling.tally[0]
+    node = sapling.nodes[tally.nodes]
+    node.test, node.threshold = LEAF, 0.0
+    node.column = node.first = node.count = node.missing = node.word = 0
+    clear(sapling.stats[tally.nodes])
+    tally.nodes += 1
+
+
+@inline
+def may_split(recipe: Recipe, stats: Floats, rows: Floats, logs: Floats, entry: Record) -> bool:
+    """If so, complete the node's entry. Moments are taken about the mean."""
+    weight, most = weight_of(recipe.criterion, stats), 0.0
+    for label in range(len(stats)):
+        most = max(most, stats[label])
+    error = stats[2] if is_regression(recipe.criterion) else weight - most - recipe.tie
+    enough = max(recipe.min_split, 2 * recipe.min_leaf) - recipe.tie
+    mixed = error > max(recipe.min_error, recipe.min_variance * weight)
+    if not (mixed and rows_in(stats, rows) >= enough and entry.depth < recipe.max_depth):
+        return False
+    entry.weight, entry.impurity = weight, impurity(recipe.criterion, stats, weight, logs)
+    # A likelihood ratio in bits is about the fall in squared error over 2 ln 2 variances.
+    entry.scale = 1.0 if recipe.criterion == ENTROPY else math.log(4.0) * entry.impurity / weight
+    entry.tie = recipe.tie * (entry.impurity if is_regression(recipe.criterion) else weight)
+    return True
 
 
 @inner
@@ -50,7 +88,8 @@ def best_column(
     tie = node.tie / node.weight
     floor, bar, winner = recipe.min_gain / node.weight - tie, -np.inf, -1
     if node.weight < recipe.doubt_below:
-        floor = max(floor, -tie)
+        is_slight = node.impurity < recipe.slight_below
+        floor = max(floor, is_slight * recipe.slight_gain / node.weight - tie)
     if recipe.ranking == BY_RATIO:
         floor, bar = max(floor, total / number - MEAN_GAIN_SLACK if number else np.inf), tie
     for column in range(len(candidates)):
@@ -63,3 +102,40 @@ def best_column(
                 bar = score + (tie if recipe.ranking < BY_TAN else recipe.tie * score)
                 winner = column
     return winner
+
+
+@inline
+def take_best(
+    recipe: Recipe,
+    current: Record,
+    columns: Records,
+    offsets: Ints,
+    chosen: Ints,
+    sapling: Sapling,
+    candidates: Records,
+) -> int:
+    """Write the best test, but for its threshold, into a node. Give its column, or -1."""
+    tally = sapling.tally[0]
+    column = best_column(recipe, current, columns, sapling.links, candidates)
+    if column < 0:
+        return column
+    candidate, node = candidates[column], sapling.nodes[current.node]
+    if not candidate.on_path:
+        sapling.links[tally.links, 0], sapling.links[tally.links, 1] = column, current.path
+        current.path = tally.links
+        tally.links += 1
+    slot, levels = columns[column].slot, columns[column].levels
+    current.gain = candidate.gain * current.weight
+    node.test, node.column, node.missing, node.count = candidate.test, column, candidate.missing, 2
+    if node.test == MULTIWAY:
+        node.count = levels + (node.missing == levels)
+    elif node.test == SUBSET:
+        node.word = tally.words
+        tally.words += (levels + 63) >> 6
+        for word in range(node.word, tally.words):
+            sapling.sets[word] = 0
+        for index in range(candidate.cut):
+            level = chosen[offsets[slot] + index]
+            if level < levels:
+                sapling.sets[node.word + (level >> 6)] |= 1 << (level & 63)
+    return column

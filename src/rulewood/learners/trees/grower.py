@@ -48,7 +48,7 @@ def grow(
         )
         top = trunk.finish()
         del trunk  # Its room is the most memory that the grower holds.
-        return _join(top, grafts)
+        return joined(top, grafts)
 
 
 def _kind_of_growth() -> type[Growth]:
@@ -98,7 +98,7 @@ def _grow_trunk(trunk: Growth, crew: Crew, progress: Stage) -> list[tuple[Ints, 
     return list(zip(roots, finish(jobs), strict=True))
 
 
-def _join(trunk: Grown, grafts: list[tuple[Ints, Grown]]) -> Grown:
+def joined(trunk: Grown, grafts: list[tuple[Ints, Grown]]) -> Grown:
     """One tree, stored level by level, whichever threads grew its parts."""
     parts = [trunk, *(graft for _, graft in grafts)]
     count, words = len(trunk.nodes), len(trunk.sets)

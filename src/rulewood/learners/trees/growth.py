@@ -51,6 +51,12 @@ class Grown:
     sets: Ints
     surveys: Mapping[int, "Survey"] = field(default_factory=dict)  # by node, if it was traced
 
+    @classmethod
+    def of(cls, sapling: Sapling) -> "Grown":
+        count, words = sapling.tally[0]["nodes"], sapling.tally[0]["words"]
+        nodes, above, stats = sapling.nodes[:count], sapling.above[:count], sapling.stats[:count]
+        return cls(nodes, above, stats, sapling.sets[:words])
+
 
 class Growth:
     """A frontier with its room, and the nodes grown from it."""
@@ -69,30 +75,12 @@ class Growth:
         self.recipe, self.source, self.parts = recipe, source, parts
         self.widest = max(2, int(source.columns["levels"].max(initial=0)) + 1)
         self.room = self._new_room(items, entries, span or len(items))
-        levels = source.offsets[-1]
-        self.counts = Counts(
-            np.zeros((levels, width)),
-            np.zeros(levels),
-            np.empty(levels),
-            np.empty(levels, np.int64),
-            np.empty(levels, np.int64),
-        )
+        self.counts = new_counts(source.offsets[-1], width)
         # Threads' vectors are kept a cache line apart.
         self.vectors = np.empty((parts, VECTORS + 8, width))
         self.vectors[:, ROWS] = source.rows
         self.candidates = np.empty(len(source.columns), CANDIDATE)
-        size = FIRST_NODES + self.widest
-        self.sapling = Sapling(
-            np.empty(size, NODE),
-            np.empty(size),
-            np.empty((size, width)),
-            np.empty(size, np.int64),
-            np.empty((size, 2), np.int64),
-            np.empty(size, OPEN),
-            np.zeros(1, OPEN),
-            np.zeros(1, TALLY),
-        )
-        self.sapling.current["path"] = -1
+        self.sapling = new_sapling(FIRST_NODES + self.widest, width)
         self.tally = self.sapling.tally[0]
         self.tally["top"], self.tally["widest"] = len(items), self.widest
 
@@ -119,9 +107,7 @@ class Growth:
             if outcome == steps.NO_ROOM:
                 self._enlarge_room()
             self.reserve(self.widest)
-        sapling, count = self.sapling, self.tally["nodes"]
-        sets = sapling.sets[: self.tally["words"]]
-        return Grown(sapling.nodes[:count], sapling.above[:count], sapling.stats[:count], sets)
+        return Grown.of(self.sapling)
 
     def plan(self, crew: Crew) -> bool:
         """Take the newest open node in hand, and choose its test if it has one."""
@@ -170,22 +156,7 @@ class Growth:
 
     def reserve(self, more: int) -> None:
         """Make sure that this many more nodes, and words of sets, will fit."""
-        old, words = self.sapling, self.tally["words"]
-        count = max(self.tally["nodes"], self.tally["links"])
-        if count + more > len(old.nodes):
-            check_size(count, old.stats.shape[1])
-            size = 2 * (count + more)
-            self.sapling = old._replace(
-                nodes=_enlarged(old.nodes, count, size),
-                above=_enlarged(old.above, count, size),
-                stats=_enlarged(old.stats, count, size),
-                links=_enlarged(old.links, count, size),
-                frontier=_enlarged(old.frontier, self.tally["open"], size),
-            )
-        if words + more > len(old.sets):
-            self.sapling = self.sapling._replace(
-                sets=_enlarged(old.sets, words, 2 * (words + more))
-            )
+        self.sapling = with_room(self.sapling, more)
 
     def _new_room(self, items: Records, entries: Ints, size: int) -> Room:
         # Items are dealt before entries are, so the same spare memory serves both.
@@ -210,10 +181,49 @@ class Growth:
         size = min(needed + needed // 2, MAX_ITEMS)
         entries = np.empty((len(old.entries), size), np.int64)
         entries[:, :top] = old.entries[:, :top]
-        self.room = self._new_room(_enlarged(old.items, top, size), entries, size)
+        self.room = self._new_room(enlarged(old.items, top, size), entries, size)
 
 
-def _enlarged(array: Records, used: int, size: int) -> Records:
+def new_counts(levels: int, width: int) -> Counts:
+    lists = np.empty(levels, np.int64), np.empty(levels, np.int64)
+    return Counts(np.zeros((levels, width)), np.zeros(levels), np.empty(levels), *lists)
+
+
+def new_sapling(size: int, width: int) -> Sapling:
+    sapling = Sapling(
+        np.empty(size, NODE),
+        np.empty(size),
+        np.empty((size, width)),
+        np.empty(size, np.int64),
+        np.empty((size, 2), np.int64),
+        np.empty(size, OPEN),
+        np.zeros(1, OPEN),
+        np.zeros(1, TALLY),
+    )
+    sapling.current["path"] = -1
+    return sapling
+
+
+def with_room(sapling: Sapling, more: int) -> Sapling:
+    """The sapling, with room for this many more nodes, and words of sets."""
+    tally = sapling.tally[0]
+    count, words = max(tally["nodes"], tally["links"]), tally["words"]
+    if count + more > len(sapling.nodes):
+        check_size(count, sapling.stats.shape[1])
+        size = 2 * (count + more)
+        sapling = sapling._replace(
+            nodes=enlarged(sapling.nodes, count, size),
+            above=enlarged(sapling.above, count, size),
+            stats=enlarged(sapling.stats, count, size),
+            links=enlarged(sapling.links, count, size),
+            frontier=enlarged(sapling.frontier, tally["open"], size),
+        )
+    if words + more > len(sapling.sets):
+        sapling = sapling._replace(sets=enlarged(sapling.sets, words, 2 * (words + more)))
+    return sapling
+
+
+def enlarged(array: Records, used: int, size: int) -> Records:
     larger = np.empty((size, *array.shape[1:]), array.dtype)
     larger[:used] = array[:used]
     return larger

@@ -196,18 +196,8 @@ def best_subset(
 
 
 @inline
-def best_levels(
-    recipe: Recipe,
-    node: Record,
-    items: Records,
-    codes: NDArray[np.uint16],
-    counts: Counts,
-    vectors: Floats,
-    logs: Floats,
-    candidate: Record,
-) -> None:
-    """Score one column, given its own part of the counts, and leave those zero."""
-    criterion, unknown_code = recipe.criterion, len(counts.weights) - 1
+def levels_of(criterion: int, items: Records, codes: NDArray[np.uint16], counts: Counts) -> int:
+    """List and weigh the levels that a node has, and give their number."""
     # A small node finds its levels from its items, so that its cost is not that of the column.
     sparse = len(items) < len(counts.weights)
     found = 0
@@ -220,6 +210,21 @@ def best_levels(
             found += counts.weights[level] > 0
     if sparse:
         sort_levels(counts.present[:found], counts.keys)
+    return found
+
+
+@inline
+def best_levels(
+    recipe: Recipe,
+    node: Record,
+    found: int,
+    counts: Counts,
+    vectors: Floats,
+    logs: Floats,
+    candidate: Record,
+) -> None:
+    """Score one column, given its own counts with so many levels present, and leave those zero."""
+    criterion, unknown_code = recipe.criterion, len(counts.weights) - 1
     aside = 0.0 if recipe.missing == LEARNED else counts.weights[unknown_code]
     present = counts.present[: found - (aside > 0)]
     if len(present) > 1:

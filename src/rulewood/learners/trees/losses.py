@@ -108,11 +108,16 @@ def recount(tree: Tree, table: Table, rows: Ints) -> Floats:
         else:
             for power in range(width):
                 np.add.at(stats[:, power], leaves, weights * (target - origin) ** power)
+    return from_leaves(tree, stats)
+
+
+def from_leaves(tree: Tree, stats: Floats) -> Floats:
+    """Each node's statistics, from the leaves' counts or their moments about the root's mean."""
     sum_upward(tree.nodes, stats)
     if not tree.classes:
         shift = stats[:, 1] / np.where(stats[:, 0] > 0, stats[:, 0], 1)
         stats[:, 2] = np.maximum(stats[:, 2] - shift * stats[:, 1], 0)
-        stats[:, 1] = origin + shift
+        stats[:, 1] = tree.stats[0, 1] + shift
     return stats
 
 

@@ -10,11 +10,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from rulewood.arrays import Floats, Ints
+from rulewood.arrays import Floats
 from rulewood.errors import RulewoodError
+from rulewood.folds import Selection
 from rulewood.learners.trees.losses import sum_upward
 from rulewood.learners.trees.nursery import Nursery
-from rulewood.learners.trees.options import Criterion
+from rulewood.learners.trees.options import Binning, Criterion
 from rulewood.learners.trees.presets import DefaultTree
 from rulewood.learners.trees.selection import COLLINEAR, moments, select, significant
 from rulewood.models.formulas import Feature
@@ -36,11 +37,13 @@ CHUNK_ROWS = 65_536
 
 
 class FormulaNursery(Nursery):
-    def grow(self, rows: Ints | None = None, min_error: float = 0.0) -> Tree:
+    def grow(self, rows: Selection | None = None, min_error: float = 0.0) -> Tree:
         tree = super().grow(rows, min_error)
         if tree.size > (self.options.max_leaf_nodes or MAX_LEAVES):
             tree = tree.cut(tree.stats[:, 2] <= np.sort(tree.stats[~tree.is_leaf, 2])[-MAX_LEAVES])
-        return with_formulas(tree, self.table if rows is None else self.table.take(rows))
+        return with_formulas(
+            tree, self.table if rows is None else self.table.take(self.positions(rows))
+        )
 
 
 def with_formulas(tree: Tree, table: Table) -> Tree:
@@ -175,6 +178,7 @@ class ModelTree(DefaultTree):
 
     name: ClassVar[str] = "model-tree"
     nursery: ClassVar[type[Nursery]] = FormulaNursery
+    binning: ClassVar[Binning] = "never"
 
     criterion: Criterion | None = "std"
     min_samples_leaf: float = 4

@@ -12,11 +12,12 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from rulewood.arrays import Flags, Floats, Ints
+from rulewood.arrays import Flags, Floats
 from rulewood.errors import RulewoodError
+from rulewood.folds import Selection
 from rulewood.learners import journal
 from rulewood.learners.trees.nursery import Nursery
-from rulewood.learners.trees.options import TreeOptions
+from rulewood.learners.trees.options import Binning, TreeOptions
 from rulewood.learners.trees.presets import DefaultTree
 from rulewood.learners.trees.selection import moments, select, significant
 from rulewood.models.nodes import LINEAR, MAX_TERMS, THRESHOLD, padded_sums
@@ -51,8 +52,8 @@ class SumNursery(Nursery):
             [column.kind == "number" and not sign for column, sign in kinds]
         )
 
-    def grow(self, rows: Ints | None = None, min_error: float = 0.0) -> Tree:
-        table = self.table if rows is None else self.table.take(rows)
+    def grow(self, rows: Selection | None = None, min_error: float = 0.0) -> Tree:
+        table = self.table if rows is None else self.table.take(self.positions(rows))
         sums: list[Sum] = []
         for depth in range(ROUNDS if len(self.numbers) > 1 else 0):
             # Each round looks twice as deep as the last.
@@ -147,6 +148,7 @@ class Oblique(DefaultTree):
 
     name: ClassVar[str] = "oblique"
     nursery: ClassVar[type[Nursery]] = SumNursery
+    binning: ClassVar[Binning] = "never"
 
     max_terms: int = setting(4, "The most columns in one test.", Span(2, MAX_TERMS))
 

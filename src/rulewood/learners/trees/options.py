@@ -18,6 +18,7 @@ MissingPolicy: TypeAlias = Literal["learned", "fractional", "commonest", "impute
 Pruning: TypeAlias = Literal[
     "none", "proper_score", "cost_complexity", "error_based", "reduced_error", "laplace"
 ]
+Binning: TypeAlias = Literal["never", "asked", "by_size"]
 
 REGRESSION_CRITERIA = "squared_error", "std"
 POSITIVE = Span(0, inclusive=False)
@@ -33,6 +34,8 @@ class TreeOptions(Weighing):
     guarded: ClassVar[bool] = False
     # The default tree's search: each choice has a price, and familiar columns win near-ties.
     wary: ClassVar[bool] = False
+    # Whether it can grow from histograms, and whether it does so unasked where that pays.
+    binning: ClassVar[Binning] = "asked"
 
     criterion: Criterion | None = setting(
         None, "How a test is scored. None is the method's own choice for the task."
@@ -41,6 +44,12 @@ class TreeOptions(Weighing):
         "subset", "How a category is tested: by each level, one against the rest, or by a subset."
     )
     missing: MissingPolicy = setting("learned", "Where a row goes when its value is missing.")
+
+    search: Literal["exact", "binned"] | None = setting(
+        None,
+        "Whether a number may be cut anywhere, or only between 255 bins, which is faster on large "
+        "tables and can stream. None is exact, except that tree chooses by size.",
+    )
 
     max_depth: int | None = setting(None, "The most tests on a path.", Span(0, 10**9))
     max_leaf_nodes: int | None = setting(

@@ -6,11 +6,14 @@ import numpy as np
 
 from rulewood.arrays import Records
 from rulewood.errors import RulewoodError
+from rulewood.learners import journal
 from rulewood.learners.stakes import check_magnitudes
 from rulewood.learners.trees import criteria, state
 from rulewood.learners.trees.options import REGRESSION_CRITERIA, Criterion, TreeOptions
 from rulewood.learners.trees.state import Recipe
 from rulewood.models.tuning import Tuning
+from rulewood.notes import note
+from rulewood.tables.sampling import FEW_VALUES
 from rulewood.tables.table import Table
 
 CRITERIA = {
@@ -42,6 +45,10 @@ FULL_RATIO_ROWS = 5_000
 NOVELTY = 0.02
 # A node with this share of the rows is split even at a loss, since the gain may lie a level below.
 HOPEFUL_SHARE = 0.1
+
+# The default tree is binned from this many rows, and this many cells for each count of a histogram.
+BINNED_ROWS = 100_000
+CELLS_A_COUNT = 150
 
 # The pruners that each setting is for.
 PRUNERS_OF = {
@@ -108,6 +115,12 @@ def check(options: TreeOptions, table: Table) -> None:
         "ccp_alpha is given, so pruning_folds and one_se have nothing to choose": (
             options.ccp_alpha is not None and changed & {"pruning_folds", "one_se"}
         ),
+        f"{options.name} needs the rows themselves, so search cannot be 'binned'": (
+            options.search == "binned" and options.binning == "never"
+        ),
+        "a trace works through the rows themselves, so search cannot be 'binned'": (
+            options.search == "binned" and journal.current()
+        ),
         "forced names more columns than max_depth allows": (
             options.max_depth is not None
             and np.size(() if options.forced is None else options.forced) > options.max_depth
@@ -116,6 +129,21 @@ def check(options: TreeOptions, table: Table) -> None:
     for message, clashing in clashes.items():
         if clashing:
             raise RulewoodError(message)
+
+
+def is_binned(options: TreeOptions, table: Table) -> bool:
+    """As asked; or else, for the default tree, wherever histograms are much quicker."""
+    if options.search or options.binning != "by_size" or len(table) < BINNED_ROWS:
+        return options.search == "binned"
+    # A node costs as much as its histogram however few its rows, so the tree must stay small.
+    is_sized = options.pruning == "proper_score" and options.ccp_alpha is None
+    columns, width = table.schema.columns, len(table.schema.classes) or criteria.MOMENTS
+    histogram = width * sum(len(column.levels) or FEW_VALUES for column in columns)
+    pays = table.values.size >= CELLS_A_COUNT * histogram and (is_sized or options.max_leaf_nodes)
+    if pays and journal.current():
+        note("a trace searches exactly, so this tree may differ a little from an untraced one")
+        return False
+    return bool(pays)
 
 
 def recipe_for(options: TreeOptions, table: Table) -> Recipe:

@@ -5,7 +5,7 @@ from typing import ClassVar
 
 from rulewood.learners.cuts import Placement
 from rulewood.learners.trees.learner import TreeLearner
-from rulewood.learners.trees.options import Criterion, MissingPolicy, Pruning, Tests
+from rulewood.learners.trees.options import Binning, Criterion, MissingPolicy, Pruning, Tests
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -60,6 +60,7 @@ class DefaultTree(TreeLearner):
     placement: ClassVar[Placement] = "short"
     class_criterion: ClassVar[Criterion] = "entropy"
     wary: ClassVar[bool] = True
+    binning: ClassVar[Binning] = "by_size"
 
     pruning: Pruning = "proper_score"
     smoothing: float | None = None

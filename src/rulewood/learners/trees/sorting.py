@@ -17,6 +17,7 @@ from rulewood.learners.trees.state import (
     COLUMN,
     Source,
 )
+from rulewood.tables.schema import Schema
 from rulewood.tables.table import Table
 from rulewood.threads import Crew
 
@@ -47,8 +48,8 @@ class Sorted:
         return entries
 
 
-def sort_table(table: Table, crew: Crew, guarded: bool) -> Sorted:
-    schema = table.schema
+def described(schema: Schema, weight: float, guarded: bool) -> tuple[Records, Ints, Ints]:
+    """The grower's record of each column; and which are ordered, and which nominal."""
     has_order = np.array([column.has_order for column in schema.columns], bool)
     ordered, nominal = np.flatnonzero(has_order), np.flatnonzero(~has_order)
     columns = np.zeros(len(has_order), COLUMN)
@@ -56,9 +57,19 @@ def sort_table(table: Table, crew: Crew, guarded: bool) -> Sorted:
     columns["slot"][ordered] = np.arange(len(ordered))
     columns["slot"][nominal] = np.arange(len(nominal))
     columns["levels"][nominal] = [len(schema.columns[column].levels) for column in nominal]
-    crowded = ~has_order & (columns["levels"] >= CROWDED_SHARE * table.weights.sum())
+    crowded = ~has_order & (columns["levels"] >= CROWDED_SHARE * weight)
     columns["crowded"] = crowded & (guarded and not crowded.all())
+    return columns, ordered, nominal
 
+
+def row_units(schema: Schema) -> Floats:
+    """The rows in a unit of each statistic, without class weights."""
+    return np.ones(len(schema.classes)) if schema.classes else np.eye(MOMENTS)[0]
+
+
+def sort_table(table: Table, crew: Crew, guarded: bool) -> Sorted:
+    schema = table.schema
+    columns, ordered, nominal = described(schema, table.weights.sum(), guarded)
     levels = columns["levels"][nominal]
     codes = np.empty((len(table), len(nominal)), np.uint16)
     entries = np.empty((len(ordered), len(table)), np.int64)
@@ -68,8 +79,7 @@ def sort_table(table: Table, crew: Crew, guarded: bool) -> Sorted:
     crew.map(lambda at: sort_columns(table.values, ordered[at], labels, entries[at]), blocks)
     coding.result()
     offsets = np.concatenate(([0], np.cumsum(levels + 1)))
-    logs = log_table(len(table))
-    rows = np.ones(len(schema.classes)) if schema.classes else np.eye(MOMENTS)[0]
+    logs, rows = log_table(len(table)), row_units(schema)
     source = Source(
         table.values, table.target, columns, ordered, nominal, codes, offsets, logs, rows
     )

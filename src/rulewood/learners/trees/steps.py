@@ -5,17 +5,15 @@ children, and `partition` follows with the entries. The first and the last take 
 columns, so that threads can do them together on a large node.
 """
 
-import math
-
 import numpy as np
 
 from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.jit import inner, kernel
 from rulewood.learners.sorting import MISSING_RANK, PLACE_MASK, RANK_SHIFT
-from rulewood.learners.trees.choice import best_column
-from rulewood.learners.trees.criteria import ENTROPY, clear, impurity, is_regression, rows_in
+from rulewood.learners.trees.choice import add_leaf, may_split, take_best
+from rulewood.learners.trees.criteria import is_regression
 from rulewood.learners.trees.items import Hand, copy_items, count_classes, deal, is_plain, route
-from rulewood.learners.trees.levels import best_levels, count_levels
+from rulewood.learners.trees.levels import best_levels, count_levels, levels_of
 from rulewood.learners.trees.state import (
     TOTAL,
     Counts,
@@ -25,7 +23,7 @@ from rulewood.learners.trees.state import (
     Source,
 )
 from rulewood.learners.trees.thresholds import best_threshold, is_spent
-from rulewood.models.nodes import BLEND, LEAF, MULTIWAY, THRESHOLD
+from rulewood.models.nodes import BLEND, THRESHOLD
 
 # What `work` is asked to do.
 OPEN_ROOT, SURVEY, CHOOSE, DIVIDE, PARTITION, GROW = range(6)
@@ -78,43 +76,24 @@ def survey(
             counts.present[low:high],
             counts.chosen[low:high],
         )
-        best_levels(recipe, node, items, source.codes[:, slot], own, vectors, logs, candidate)
+        found = levels_of(recipe.criterion, items, source.codes[:, slot], own)
+        best_levels(recipe, node, found, own, vectors, logs, candidate)
 
 
 @inner
 def choose(
     recipe: Recipe, source: Source, room: Room, chosen: Ints, sapling: Sapling, candidates: Records
 ) -> bool:
-    """Write the best test into the node in hand, if there is one. It gets no children yet."""
-    current, tally = sapling.current[0], sapling.tally[0]
-    column = best_column(recipe, current, source.columns, sapling.links, candidates)
-    if column < 0:
-        return False
-    candidate, node = candidates[column], sapling.nodes[current.node]
-    if not candidate.on_path:
-        sapling.links[tally.links, 0], sapling.links[tally.links, 1] = column, current.path
-        current.path = tally.links
-        tally.links += 1
-    slot, levels = source.columns[column].slot, source.columns[column].levels
-    current.gain = candidate.gain * current.weight
-    node.test, node.column, node.missing, node.count = candidate.test, column, candidate.missing, 2
-    if node.test == THRESHOLD:
-        entries, items = room.entries[slot][current.start :], room.items[current.start :]
-        below, above = entries[candidate.cut - 1] & PLACE_MASK, entries[candidate.cut] & PLACE_MASK
-        node.threshold = source.values[column, items[below].row]
+    """Give the node in hand its best test, if there is one. It gets no children yet."""
+    current = sapling.current[0]
+    column = take_best(recipe, current, source.columns, source.offsets, chosen, sapling, candidates)
+    if column >= 0 and candidates[column].test == THRESHOLD:
+        entries = room.entries[source.columns[column].slot][current.start :]
+        items, cut = room.items[current.start :], candidates[column].cut
+        below, above = entries[cut - 1] & PLACE_MASK, entries[cut] & PLACE_MASK
+        sapling.nodes[current.node].threshold = source.values[column, items[below].row]
         sapling.above[current.node] = source.values[column, items[above].row]
-    elif node.test == MULTIWAY:
-        node.count = levels + (node.missing == levels)
-    else:
-        node.word = tally.words
-        tally.words += (levels + 63) >> 6
-        for word in range(node.word, tally.words):
-            sapling.sets[word] = 0
-        for index in range(candidate.cut):
-            level = chosen[source.offsets[slot] + index]
-            if level < levels:
-                sapling.sets[node.word + (level >> 6)] |= 1 << (level & 63)
-    return True
+    return column >= 0
 
 
 @inner
@@ -130,11 +109,10 @@ def add_node(
 ) -> None:
     """Make a leaf of these items, and put it on the frontier if it may be split."""
     tally = sapling.tally[0]
-    node, stats = sapling.nodes[tally.nodes], sapling.stats[tally.nodes]
-    node.test, node.threshold = LEAF, 0.0
-    node.column = node.first = node.count = node.missing = node.word = 0
-    tally.nodes += 1
-    clear(stats)
+    entry, stats = sapling.frontier[tally.open], sapling.stats[tally.nodes]
+    entry.node, entry.start, entry.size, entry.depth = tally.nodes, start, len(items), depth
+    entry.path, entry.most = sapling.current[0].path, tally.widest
+    add_leaf(sapling)
     weight, error, mean, unit = 0.0, 0.0, 0.0, True
     for index in range(len(items)):
         unit &= items[index].weight == 1
@@ -151,25 +129,9 @@ def add_node(
         error = max(error - offset * offset / weight, 0.0)
         stats[0], stats[2], mean = weight, error, origin + offset / weight
     else:
-        most = 0.0
         count_classes(items, stats)
-        for label in range(len(stats)):
-            weight, most = weight + stats[label], max(most, stats[label])
-        error = weight - most - recipe.tie
-    enough = max(recipe.min_split, 2 * recipe.min_leaf) - recipe.tie
-    mixed = error > max(recipe.min_error, recipe.min_variance * weight)
-    if mixed and rows_in(stats, rows) >= enough and depth < recipe.max_depth:
-        entry = sapling.frontier[tally.open]
-        entry.node, entry.start, entry.size = tally.nodes - 1, start, len(items)
-        entry.depth, entry.weight, entry.unit = depth, weight, unit
-        entry.impurity = impurity(recipe.criterion, stats, weight, logs)
-        entry.path, entry.most = sapling.current[0].path, tally.widest
-        # A likelihood ratio in bits is about the fall in squared error over 2 ln 2 variances.
-        entry.scale = (
-            1.0 if recipe.criterion == ENTROPY else math.log(4.0) * entry.impurity / weight
-        )
-        entry.tie = recipe.tie * (entry.impurity if is_regression(recipe.criterion) else weight)
-        tally.open += 1
+    entry.unit = unit
+    tally.open += may_split(recipe, stats, rows, logs, entry)
     if is_regression(recipe.criterion):
         stats[1] = mean
 

@@ -64,55 +64,91 @@ def best_threshold(
     column: Record,
     candidate: Record,
 ) -> None:
-    criterion, learned = recipe.criterion, recipe.missing == LEARNED
-    total, unknown, left, right = vectors[TOTAL], vectors[UNKNOWN], vectors[LEFT], vectors[RIGHT]
-    tie = node.tie
+    criterion, unknown, tie = recipe.criterion, vectors[UNKNOWN], node.tie
     clear(unknown)
     known = len(entries)
     while entries[known - 1] >> RANK_SHIFT == MISSING_RANK:
         known -= 1
         add_item(criterion, items[entries[known] & PLACE_MASK], target, mean, unknown)
-    # Missing values are set aside, or else tried on the right (perhaps alone) and on the left.
-    aside = 0.0 if learned else weight_of(criterion, unknown)
-    weight = node.weight - aside
-    sides = 2 if learned and known < len(entries) else 1
-    least = recipe.min_leaf
-    if recipe.guarded:
-        least = max(least, min(GUARD_SHARE * weight / len(total), GUARD_MOST))
-    least -= max(recipe.tie, 1e-12 * weight)
+    sides, least = plan_sides(recipe, node, vectors)
     cuts = ((entries[known - 1] >> RANK_SHIFT) - (entries[0] >> RANK_SHIFT)) & PLACE_MASK  # at most
     weighed = items[: 0 if node.unit else len(items)]
-    before, is_dense = node.impurity, cuts * len(total) * DENSE > known
+    is_dense = cuts * len(unknown) * DENSE > known
     for side in range(sides):
-        for index in range(len(total)):
-            left[index] = unknown[index] if side == 1 else 0.0
-            right[index] = total[index] - (0.0 if learned and side == 0 else unknown[index])
-        if aside:
-            before = impurity(criterion, right, weight, logs)
+        before = start_side(recipe, node, side, vectors, logs)
         scanned = entries[: known + sides - 1 - side]
         if is_regression(criterion):
-            after, cut, on_left, tried = scan_moments(
+            found = scan_moments(
                 criterion, scanned, items, target, mean, vectors, least, tie, column.direction
             )
         elif node.unit and is_dense and criterion <= GINI and not column.direction:
-            after, cut, on_left, tried = scan_unit(criterion, scanned, vectors, logs, least, tie)
+            found = scan_unit(criterion, scanned, vectors, logs, least, tie)
         else:
-            after, cut, on_left, tried = scan(
-                criterion, scanned, weighed, vectors, logs, least, tie, column
-            )
-        if cut == 0:
-            continue
-        bits = math.log2(float(tried * sides)) + column.bits
-        gain = before - after - recipe.choice_price * node.scale * bits
-        dropped = recipe.guarded and gain <= tie and column.forced != node.depth
-        if dropped or gain <= candidate.gain * node.weight + tie:
-            continue
-        spread = xlogx(on_left, logs) + xlogx(weight - on_left, logs) + xlogx(aside, logs)
-        candidate.gain = gain / node.weight
-        candidate.information = (xlogx(node.weight, logs) - spread) / node.weight
-        candidate.test = THRESHOLD
-        candidate.cut = cut
-        candidate.missing = 1 - side if sides == 2 else unlearned(recipe)
+            found = scan(criterion, scanned, weighed, vectors, logs, least, tie, column)
+        offer(recipe, node, column, before, found, side, sides, unknown, logs, candidate)
+
+
+@inner
+def set_aside(recipe: Recipe, unknown: Floats) -> float:
+    return 0.0 if recipe.missing == LEARNED else weight_of(recipe.criterion, unknown)
+
+
+@inner
+def plan_sides(recipe: Recipe, node: Record, vectors: Floats) -> tuple[int, float]:
+    """The number of scans, and the fewest rows on a side of a cut.
+
+    Missing values are set aside, or else tried on the right (perhaps alone) and on the left.
+    """
+    weight, least = node.weight - set_aside(recipe, vectors[UNKNOWN]), recipe.min_leaf
+    if recipe.guarded:
+        least = max(least, min(GUARD_SHARE * weight / vectors.shape[1], GUARD_MOST))
+    are_tried = recipe.missing == LEARNED and weight_of(recipe.criterion, vectors[UNKNOWN]) > 0
+    return 1 + are_tried, least - max(recipe.tie, 1e-12 * weight)
+
+
+@inner
+def start_side(recipe: Recipe, node: Record, side: int, vectors: Floats, logs: Floats) -> float:
+    """Put every known value on the right, and give the impurity of all that is scanned."""
+    unknown, stays = vectors[UNKNOWN], recipe.missing == LEARNED and side == 0
+    for index in range(len(unknown)):
+        vectors[LEFT, index] = unknown[index] if side == 1 else 0.0
+        vectors[RIGHT, index] = vectors[TOTAL, index] - (0.0 if stays else unknown[index])
+    aside = set_aside(recipe, unknown)
+    if aside > 0:
+        return impurity(recipe.criterion, vectors[RIGHT], node.weight - aside, logs)
+    return float(node.impurity)
+
+
+@inner
+def offer(
+    recipe: Recipe,
+    node: Record,
+    column: Record,
+    before: float,
+    found: tuple[float, int, float, int],
+    side: int,
+    sides: int,
+    unknown: Floats,
+    logs: Floats,
+    candidate: Record,
+) -> None:
+    """Make what a scan found the column's candidate, unless it has one as good."""
+    after, cut, on_left, tried = found
+    if cut == 0:
+        return
+    bits = math.log2(float(tried * sides)) + column.bits
+    gain = before - after - recipe.choice_price * node.scale * bits
+    dropped = recipe.guarded and gain <= node.tie and column.forced != node.depth
+    if dropped or gain <= candidate.gain * node.weight + node.tie:
+        return
+    aside = set_aside(recipe, unknown)
+    on_right = node.weight - aside - on_left
+    spread = xlogx(on_left, logs) + xlogx(on_right, logs) + xlogx(aside, logs)
+    candidate.gain = gain / node.weight
+    candidate.information = (xlogx(node.weight, logs) - spread) / node.weight
+    candidate.test = THRESHOLD
+    candidate.cut = cut
+    candidate.missing = 1 - side if sides == 2 else unlearned(recipe)
 
 
 @inner
