@@ -18,8 +18,9 @@ from rulewood.errors import RulewoodError
 from rulewood.tables import layout, numerals
 from rulewood.tables.delimited import Beginning, begin, split_rows, stream
 from rulewood.tables.frames import Origin, PolarsFrame
-from rulewood.tables.layout import SAMPLE_ROWS, Row
+from rulewood.tables.layout import SAMPLE_ROWS, Layout, Row
 from rulewood.tables.options import Expected, Reading
+from rulewood.tables.schema import DecimalMark
 from rulewood.tables.words import MISSING, MISSING_NUMBER, fold
 
 # Below this many bytes, nothing is gained.
@@ -55,16 +56,25 @@ class _Guess:
 
 
 def read_bulk(
-    source: bytes | Path, name: str, reading: Reading, expected: Expected
+    source: bytes | Path,
+    name: str,
+    reading: Reading,
+    expected: Expected,
+    known: Layout | None = None,
 ) -> PolarsFrame | None:
     """The same frame as `read_delimited` gives, with plain numbers and dates already converted."""
-    start = begin(source, name, reading, expected)
+    start = begin(source, name, reading, expected, known)
     sample = start.head[start.layout.start :]
     if not _is_regular(source, start, sample) or not (parts := _without_footer(source, start)):
         return None
     titles = start.layout.header.cells if start.layout.header else ()
-    guesses = _guess_all(sample, titles, start.separator, reading, expected)
-    body, footer = _Body(parts[0], start.separator, sample[0].line - 1, len(guesses)), parts[1]
+    width, above = start.layout.width, start.layout.above
+    headings = titles or expected.names(width)
+    if known and known.names:
+        headings = [known.names.get(at, "") for at in range(width)]
+    columns = list(zip(*(row.cells for row in sample), strict=True))
+    guesses = _guess_all(columns, headings, start.separator, reading, expected)
+    body, footer = _Body(parts[0], start.separator, sample[0].line - 1 - above, width), parts[1]
     guesses = _with_marker(body, guesses)
     parsed = _parse(body, guesses)
     if parsed is None or (kept := _rows_with_data(body, parsed, guesses, titles)) is None:
@@ -81,18 +91,39 @@ def read_bulk(
     def named(cells: pl.DataFrame) -> pl.DataFrame:
         return pl.DataFrame({title: cells.to_series(at) for at, title in names.items()})
 
-    forms = {guess.form for guess in guesses} & {"point", "comma"}
     lines = cache(lambda: body.lines(len(kept)).filter(kept))
     origin = Origin(
         name,
-        lambda row: lines().item(row),
+        lambda row: above + lines().item(row),
         untyped=True,
         separator=start.separator,
-        decimal="." if forms == {"point"} else "," if forms == {"comma"} else None,
-        has_na_numbers=any(it.marker == "NA" and it.is_value for it in guesses),
         as_text=lambda: named(body.read().filter(kept)),
     )
-    return PolarsFrame(named(table), origin, named=bool(titles))
+    return PolarsFrame(named(table), _with_habits(origin, guesses), named=bool(titles))
+
+
+def with_values(frame: PolarsFrame, reading: Reading, expected: Expected) -> PolarsFrame:
+    """A text file's frame with its plain numbers and dates converted, however it was read."""
+    texts = [at for at, dtype in enumerate(frame.data.dtypes) if dtype == pl.String]
+    columns, names = frame.data.get_columns(), [frame.names[at] for at in texts]
+    samples = [columns[at].drop_nulls().head(SAMPLE_ROWS).to_list() for at in texts]
+    guesses = _guess_all(samples, names, frame.origin.separator, reading, expected)
+    if not any(guess.is_value for guess in guesses):
+        return frame
+    converted, guesses = _convert_all(frame.data[:, texts], guesses)
+    for at, column in zip(texts, converted, strict=True):
+        columns[at] = column
+    origin = replace(frame.origin, as_text=frame.origin.as_text or (lambda: frame.data))
+    table = pl.DataFrame(dict(zip(frame.names, columns, strict=True)))
+    return PolarsFrame(table, _with_habits(origin, guesses), frame.named)
+
+
+def _with_habits(origin: Origin, guesses: Sequence[_Guess]) -> Origin:
+    """With what the converted cells showed."""
+    forms = {guess.form for guess in guesses} & {"point", "comma"}
+    mark: DecimalMark | None = "." if forms == {"point"} else "," if forms == {"comma"} else None
+    has_na = origin.has_na_numbers or any(it.marker == "NA" and it.is_value for it in guesses)
+    return replace(origin, decimal=origin.decimal or mark, has_na_numbers=has_na)
 
 
 @dataclass(frozen=True)
@@ -184,6 +215,8 @@ def _without_footer(
     source: bytes | Path, start: Beginning
 ) -> tuple[bytes | Path, list[Row]] | None:
     """The text down to its last row of data, and the rows below; None if the end is irregular."""
+    if not start.layout.is_end:
+        return source, []
     with stream(source) as opened:
         size = opened.seek(0, io.SEEK_END)
         opened.seek(max(0, size - LONG))
@@ -203,23 +236,21 @@ def _without_footer(
         above = found[0].line - 1
         opened.seek(0)
         data = opened.read(size - sum(map(len, lines[above:])))
-    shift = data.count(b"\n") - above
+    shift = start.layout.above + data.count(b"\n") - above
     return data, [row._replace(line=row.line + shift) for row in found]
 
 
 def _guess_all(
-    sample: Sequence[Row],
-    titles: Sequence[str],
+    columns: Sequence[Sequence[str]],
+    names: Sequence[str],
     separator: str,
     reading: Reading,
     expected: Expected,
 ) -> list[_Guess]:
-    columns = list(zip(*(row.cells for row in sample), strict=True))
     # In a comma-separated file 1.234 has a decimal point, unless other numbers have the comma.
-    commas = (numerals.parse(cell) for row in sample for cell in row.cells if "," in cell)
+    commas = (numerals.parse(cell) for cells in columns for cell in cells if "," in cell)
     is_point_usual = separator == "," and not any(it and it.mark == "," for it in commas)
     guesses = [_guess(cells, is_point_usual, reading) for cells in columns]
-    names = [fold(name) for name in titles or expected.names(len(columns))]
     return [
         guess if expected.may_convert(name) else _Guess("text")
         for name, guess in zip(names, guesses, strict=True)

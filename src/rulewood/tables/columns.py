@@ -74,6 +74,8 @@ class Coded:
     labels: list[Any]
     # Set if the labels are levels that the user declared, to be kept as they are.
     declared: Literal["category", "ordered"] | None = None
+    # How many rows each cell stands for, if the cells only summarise a column.
+    repeats: Ints | None = None
 
     def take(self, rows: Ints) -> "Coded":
         taken = replace(self, codes=self.codes[rows])
@@ -87,7 +89,8 @@ class Coded:
         return Coded(moved[self.codes], [self.labels[code] for code in present])
 
     def counts(self) -> Ints:
-        return np.bincount(self.codes + 1, minlength=len(self.labels) + 1)[1:]
+        counts = np.bincount(self.codes + 1, self.repeats, len(self.labels) + 1)[1:]
+        return counts.astype(np.int64, copy=False)
 
     def spread(self, values: Sequence[float] | Floats, out: Floats | None = None) -> Floats:
         """A value for each cell, given one for each label."""

@@ -10,12 +10,13 @@ from numpy.typing import NDArray
 
 from rulewood.arrays import Floats
 from rulewood.errors import RulewoodError, suggest
-from rulewood.notes import counted, note
+from rulewood.notes import note
 from rulewood.tables import numerals
 from rulewood.tables.columns import Coded, Numbers
 from rulewood.tables.frames import Frame
 from rulewood.tables.levels import find_levels, given_levels, odd_spellings
 from rulewood.tables.options import Declared, option
+from rulewood.tables.remarks import NAMED, Strays, remark
 from rulewood.tables.schema import Column, Kind
 from rulewood.tables.spelling import Speller, Text, are_words
 from rulewood.tables.words import TRUTHS, meaning, shown
@@ -134,12 +135,15 @@ def booleans(text: Text) -> Floats:
 
 def note_strays(name: str, text: Text, values: Floats, kind: Kind, speller: Speller) -> None:
     """Name the cells that are read as missing because they are not of the column's kind."""
-    if strays := text.unread(values):
-        cells = counted(text.counts[strays].sum(), "cell")
-        note(
-            f"{speller.where(name)}: {cells} with no {kind} read as missing: "
-            f"{speller.cells(text, strays)}"
-        )
+    # A summary of a column may lack some. They are named when its parts are read.
+    if text.coded.repeats is None and (strays := text.unread(values)):
+        file = speller.frame.origin.name
+        words: dict[str, tuple[str, str]] = {}
+        for row, at in text.earliest(strays):
+            words.setdefault(
+                text.texts[at], (file, speller.place(row) if len(words) < NAMED else "")
+            )
+        remark(file, Strays(name, kind, int(text.counts[strays].sum()), words))
 
 
 def _as_declared(name: str, text: Text, kind: Kind, speller: Speller) -> Typed:

@@ -38,9 +38,11 @@ class Beginning:
     rest: Iterator[Row]
 
 
-def read_delimited(data: bytes, name: str, reading: Reading, expected: Expected) -> PolarsFrame:
-    """A table from UTF-8 text."""
-    start = begin(data, name, reading, expected)
+def read_delimited(
+    data: bytes, name: str, reading: Reading, expected: Expected, known: Layout | None = None
+) -> PolarsFrame:
+    """A table from UTF-8 text, or from a piece of a file whose layout is `known`."""
+    start = begin(data, name, reading, expected, known)
     start.layout.report()
     body = layout.data_rows([*start.head, *start.rest], start.layout, name)
     origin = Origin(
@@ -61,11 +63,18 @@ def separator_of(source: bytes | Path, reading: Reading) -> tuple[str, int]:
     return separator, skip
 
 
-def begin(source: bytes | Path, name: str, reading: Reading, expected: Expected) -> Beginning:
+def begin(
+    source: bytes | Path,
+    name: str,
+    reading: Reading,
+    expected: Expected,
+    known: Layout | None = None,
+) -> Beginning:
     separator, skip = separator_of(source, reading)
-    rows = split_rows(source, separator, skip, name)
+    rows = split_rows(source, separator, skip, name, known.above if known else 0)
     head = list(islice(rows, SAMPLE_ROWS))
-    return Beginning(separator, head, layout.find_layout(head, name, reading, expected), rows)
+    found = known or layout.find_layout(head, name, reading, expected)
+    return Beginning(separator, head, found, rows)
 
 
 def grid_frame(
@@ -110,8 +119,10 @@ def _find_separator(source: bytes | Path, skip: int) -> str:
     return max(scores, key=scores.__getitem__) if any(scores.values()) else ","
 
 
-def split_rows(source: bytes | Path, separator: str, skip: int, name: str) -> Iterator[Row]:
-    """The rows that are not blank, after `skip` lines."""
+def split_rows(
+    source: bytes | Path, separator: str, skip: int, name: str, above: int = 0
+) -> Iterator[Row]:
+    """The rows that are not blank, after `skip` lines. Their file has lines `above` the source."""
     record: list[str] = []
 
     def remembered() -> Iterator[str]:
@@ -121,7 +132,7 @@ def split_rows(source: bytes | Path, separator: str, skip: int, name: str) -> It
         record.append("\n")  # an open quote in the last line takes this in, and so shows itself
         yield "\n"
 
-    line, after_blank = skip + 1, False
+    line, after_blank = above + skip + 1, False
     for cells in csv.reader(remembered(), delimiter=separator, skipinitialspace=True):
         if len(record) > 1:
             try:

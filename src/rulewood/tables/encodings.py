@@ -14,15 +14,19 @@ def as_utf8(data: bytes, name: str, encoding: str | None) -> bytes:
     """Recode text from the encoding that the user names, or else from the one that fits."""
     if not data:
         return data
-    if not encoding:
-        from chardet import detect
-
-        encoding = detect(data, max_bytes=len(data), include_encodings=ENCODINGS)["encoding"]
-        if encoding is None:
-            raise RulewoodError(f"{name}: not text in a known encoding; set {option('encoding')}")
-        if not encoding.lower().startswith(tuple(UNICODE)):
-            note(f"{name}: read as {encoding}; if letters look wrong, set {option('encoding')}")
+    encoding = encoding or encoding_of(data, name)
     try:
         return data.decode(encoding).removeprefix("\ufeff").encode()
     except (LookupError, UnicodeError) as error:
         raise RulewoodError(f"{name}: cannot be read as {encoding!r}: {error}") from None
+
+
+def encoding_of(data: bytes, name: str) -> str:
+    from chardet import detect
+
+    encoding = detect(data, max_bytes=len(data), include_encodings=ENCODINGS)["encoding"]
+    if encoding is None:
+        raise RulewoodError(f"{name}: not text in a known encoding; set {option('encoding')}")
+    if not encoding.lower().startswith(tuple(UNICODE)):
+        note(f"{name}: read as {encoding}; if letters look wrong, set {option('encoding')}")
+    return encoding

@@ -6,22 +6,25 @@ import os
 import re
 import sys
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import polars as pl
 
 from rulewood.errors import RulewoodError
 from rulewood.notes import note
-from rulewood.tables import bulk, c45
+from rulewood.tables import bulk, c45, globs
 from rulewood.tables.arff import read_arff
 from rulewood.tables.delimited import read_delimited
 from rulewood.tables.encodings import as_utf8
 from rulewood.tables.excel import read_excel
 from rulewood.tables.frames import PANDAS_INDEX, Frame, Origin, PolarsFrame, as_frame
 from rulewood.tables.options import Expected, Reading
+from rulewood.tables.remarks import Remarks, gathered
 
-_GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+GZIP, _PARQUET, _WORKBOOKS = b"\x1f\x8b", b"PAR1", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARFF = re.compile(rb"(?:\s*+%[^\r\n]*+)*+\s*+@(?:relation|attribute)\s", re.IGNORECASE)
 
 
@@ -45,7 +48,40 @@ class Delimited(NamedTuple):
 
 def open_file(path: str | os.PathLike[str], reading: Reading, expected: Expected) -> PolarsFrame:
     name = os.fspath(path)
-    is_plain = name != "-" and not reading.encoding and not _c45_files(_expanded(name))
+    files = files_of(name)
+    if files is None:
+        return _open_one(name, reading, expected)
+    frames, remarks = [], Remarks()
+    for file in files:
+        with gathered() as said:
+            frame = _open_one(file, reading, expected)
+        remarks = remarks.merge(said)
+        if keys := globs.keys_of(file, name):
+            frame.data.columns = list(frame.names)
+            frame = PolarsFrame(globs.with_keys(frame.data.lazy(), keys).collect(), frame.origin)
+        # So that a short file has the types of a long one, which need then not be text.
+        is_text = len(files) > 1 and frame.origin.separator
+        frames.append(bulk.with_values(frame, reading, expected) if is_text else frame)
+    remarks.report(name)
+    return frames[0] if len(frames) == 1 else globs.Joined(frames, name)
+
+
+def files_of(name: str) -> list[str] | None:
+    """The files that a pattern or a folder stands for."""
+    return None if name == "-" or _c45_files(_expanded(name)) else globs.matches(name)
+
+
+def format_of(name: str, head: bytes) -> Literal["parquet", "text"] | None:
+    """What a file holds, by its first bytes, if it is Parquet or delimited text in narrow bytes."""
+    ending = Path(name.lower().removesuffix(".gz")).suffix
+    if ending == ".parquet" or (head.startswith(_PARQUET) and b"\0" in head):
+        return "parquet"
+    is_other = head.startswith((GZIP, *_WORKBOOKS)) or _ARFF.match(head) or b"\0" in head
+    return None if is_other or ending == ".arff" or _c45_files(_expanded(name)) else "text"
+
+
+def _open_one(name: str, reading: Reading, expected: Expected) -> PolarsFrame:
+    is_plain = name != "-" and not reading.encoding
     # Read where it lies, since a copy in memory takes half as long as parsing it.
     if is_plain and _is_long_text(name):
         found = bulk.read_bulk(Path(name).resolve(), name, reading, expected)
@@ -80,8 +116,7 @@ def _is_long_text(name: str) -> bool:
             head = opened.read(bulk.LONG)
     except OSError:
         return False
-    is_other = head.startswith((_GZIP, _PARQUET, *_WORKBOOKS)) or _ARFF.match(head)
-    return not (is_other or b"\0" in head or name.lower().endswith((".arff", ".parquet")))
+    return format_of(name, head) == "text"
 
 
 def _read(data: bytes, name: str, reading: Reading, expected: Expected) -> PolarsFrame | Delimited:
@@ -98,12 +133,33 @@ def _read(data: bytes, name: str, reading: Reading, expected: Expected) -> Polar
     return Delimited(data, name)
 
 
-def _read_parquet(data: bytes, name: str) -> PolarsFrame:
+@contextmanager
+def as_parquet(name: str) -> Iterator[None]:
     try:
-        table = pl.read_parquet(io.BytesIO(data))
+        yield
     except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
         cause = str(error).splitlines()[0]
         raise RulewoodError(f"{name}: not a Parquet file that can be read: {cause}") from None
+
+
+@contextmanager
+def as_bytes(name: str) -> Iterator[None]:
+    """Word the errors of reading a file, gzipped or not."""
+    try:
+        yield
+    except FileNotFoundError:
+        raise RulewoodError(f"{name}: no such file") from None
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise RulewoodError(f"{name}: the gzip data is damaged: {error}") from None
+    except RulewoodError:
+        raise
+    except (OSError, RuntimeError, ValueError) as error:
+        raise RulewoodError(f"{name}: cannot read: {getattr(error, 'strerror', error)}") from None
+
+
+def _read_parquet(data: bytes, name: str) -> PolarsFrame:
+    with as_parquet(name):
+        table = pl.read_parquet(io.BytesIO(data))
     columns = [column for column in table if not PANDAS_INDEX.fullmatch(column.name)]
     return PolarsFrame(pl.DataFrame(columns), Origin(name))
 
@@ -126,17 +182,10 @@ def _text(name: str, reading: Reading) -> str:
 
 
 def _bytes(name: str) -> bytes:
-    try:
-        data = Path(name).expanduser().read_bytes()
-    except FileNotFoundError:
-        raise RulewoodError(f"{name}: no such file") from None
-    except (OSError, RuntimeError, ValueError) as error:
-        raise RulewoodError(f"{name}: cannot read: {getattr(error, 'strerror', error)}") from None
-    return _unpacked(data, name)
+    with as_bytes(name):
+        return _unpacked(Path(name).expanduser().read_bytes(), name)
 
 
 def _unpacked(data: bytes, name: str) -> bytes:
-    try:
-        return gzip.decompress(data) if data.startswith(_GZIP) else data
-    except (OSError, EOFError, zlib.error) as error:
-        raise RulewoodError(f"{name}: the gzip data is damaged: {error}") from None
+    with as_bytes(name):
+        return gzip.decompress(data) if data.startswith(GZIP) else data

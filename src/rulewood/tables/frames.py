@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from rulewood.arrays import Ints
 from rulewood.errors import RulewoodError, suggest
+from rulewood.parts.cluster import is_dask
 from rulewood.tables.columns import (
     Coded,
     Raw,
@@ -101,6 +102,14 @@ class Frame(ABC):
 
     def cells(self, position: int) -> Any:
         raise NotImplementedError
+
+    def blank(self, position: int) -> Raw | None:
+        """The column without its cells, where its type is known and reading it takes time."""
+        return None
+
+    def amount(self, labels: int) -> str:
+        """A count of a column's labels that is past a limit, for a message."""
+        return f"{labels:,}"
 
     @cached_property
     def finder(self) -> Finder:
@@ -256,6 +265,8 @@ def as_frame(data: Any) -> Frame:
         return _from_mapping(data.to_dict())  # one row, as from frame.iloc[0]
     if library(data) == "pyarrow" and hasattr(data, "column_names"):
         return _from_arrow(data)
+    if is_dask(data):
+        raise RulewoodError("this needs the table in memory, and not in Dask: pass data.compute()")
     if hasattr(data, "__array__"):
         return _from_array(np.asarray(data))
     if hasattr(data, "__arrow_c_stream__"):

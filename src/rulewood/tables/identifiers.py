@@ -28,23 +28,27 @@ SAMPLE = 200
 # From this many rows up, weaker signs count too: some repeats, or gaps in the row numbers.
 ENOUGH_ROWS = 50
 WIDEST_SPREAD = 1.5
+COUNTER = "it counts the rows"
 
 
-def why_set_aside(column: Column, values: NDArray[Any]) -> str | None:
-    """What the column is, if it is not a predictor."""
+def why_set_aside(column: Column, values: NDArray[Any], repeats: Ints | None = None) -> str | None:
+    """What the column is, if it is not a predictor. `repeats` are those of `Coded`."""
     if len(values) <= DOZEN:
         return None
     if column.kind == "number":
-        return "it counts the rows" if _counts_rows(values) else None
+        return COUNTER if repeats is None and _counts_rows(values) else None
     if column.kind != "category" or len(column.levels) <= DOZEN:
         return None
     if len(column.levels) < MOSTLY * np.count_nonzero(values == values):
         return None
-    known = values[~np.isnan(values)].astype(np.intp)
-    counts = np.bincount(known)
-    distinct = np.count_nonzero(counts)
+    filled = ~np.isnan(values)
+    counts = np.bincount(
+        values[filled].astype(np.intp), None if repeats is None else repeats[filled]
+    )
+    distinct, known = np.count_nonzero(counts), counts.sum()
+    rows = len(values) if repeats is None else repeats.sum()
     # A few filled cells that happen to differ do not name the rows.
-    if len(known) <= max(DOZEN, (1 - NEARLY_ALL) * len(values)) or distinct < MOSTLY * len(known):
+    if known <= max(DOZEN, (1 - NEARLY_ALL) * rows) or distinct < MOSTLY * known:
         return None
     return "most rows have a value of their own" if _are_own(counts) else None
 
@@ -60,7 +64,8 @@ def is_free_text(raw: Numbers | Coded, readable: bool) -> bool:
     share = SOME if readable and distinct > MANY_SENTENCES else MOSTLY
     if distinct < max(2, rows * (share if distinct > DOZEN else NEARLY_ALL)):
         return False
-    if not readable and rows <= max(DOZEN, SOME * len(raw.codes)):
+    height = len(raw.codes) if raw.repeats is None else raw.repeats.sum()
+    if not readable and rows <= max(DOZEN, SOME * height):
         return False
     codes = raw.codes[np.append(counts, 0)[raw.codes] > 0]
     sample = [str(raw.labels[at])[:SAMPLE] for at in codes[:: 1 + len(codes) // SAMPLE]]
@@ -76,11 +81,16 @@ def _are_own(counts: Ints) -> bool:
     return bool(is_mostly_new or np.count_nonzero(counts) >= NEARLY_ALL * rows)
 
 
+def widest_count(rows: int) -> float:
+    """Distinct whole numbers count so many rows if they differ by less than this."""
+    return rows * (WIDEST_SPREAD if rows >= ENOUGH_ROWS else 1)
+
+
 def _counts_rows(values: NDArray[Any]) -> bool:
     first = values[: DOZEN + 1].tolist()
     if len(set(first)) <= DOZEN or any(value % 1 != 0 for value in first):
         return False
-    widest = len(values) * (WIDEST_SPREAD if len(values) >= ENOUGH_ROWS else 1)
+    widest = widest_count(len(values))
     if max(first) - min(first) >= widest or not float(values.max()) - float(values.min()) < widest:
         return False
     steps = values.astype(np.float64) - float(values.min())

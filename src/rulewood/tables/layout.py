@@ -3,7 +3,7 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -14,6 +14,7 @@ from rulewood.notes import counted, mention, note
 from rulewood.tables import dates, numerals
 from rulewood.tables.frames import check_width, numbered
 from rulewood.tables.options import Expected, Reading, option
+from rulewood.tables.remarks import Count, remark
 from rulewood.tables.words import MISSING_NUMBER, TRUTHS, distinct_names, fold, shown, tidy
 
 # The layout is judged from this many rows and columns, and the header lies within the first few.
@@ -67,6 +68,11 @@ class Layout:
     header: Row | None
     width: int
     notes: Sequence[str]
+    # For a piece of a file's data: the name of each column that is kept, the lines above the
+    # piece, and whether the file ends with it.
+    names: Mapping[int, str] | None = None
+    above: int = 0
+    is_end: bool = True
 
     def report(self) -> None:
         for message in self.notes:
@@ -350,9 +356,9 @@ def data_rows(rows: Sequence[Row], layout: Layout, name: str) -> list[Row]:
     if layout.header and layout.width > 1 and any(map(_is_word, layout.header.cells)):
         kept = [row for row in body if not _repeats(row.cells, layout.header.cells)]
         if len(kept) < len(body):
-            note(f"{name}: skipped {counted(len(body) - len(kept), 'repeat')} of the header")
+            remark(name, Count("skipped", len(body) - len(kept), "repeat", "of the header"))
             body = kept
-    below = footer(body, layout.width)
+    below = footer(body, layout.width) if layout.is_end else ()
     note_footer(below, name)
     return body[: len(body) - len(below)]
 
@@ -371,6 +377,13 @@ def column_names(
     layout: Layout, is_filled: Sequence[bool], name: str, expected: Expected
 ) -> dict[int, str]:
     """The name of each column that is kept. One with neither a name nor a value is not."""
+    if layout.names is not None:
+        if late := [at for at, filled in enumerate(is_filled) if filled and at not in layout.names]:
+            raise RulewoodError(
+                f"{name}: field {late[0] + 1} has no name and is empty in the first rows, but not "
+                f"below line {layout.above}; name it in a header, or turn off {option('stream')}"
+            )
+        return dict(layout.names)
     if layout.header is None:
         kept = [at for at, filled in enumerate(is_filled) if filled]
         inputs = len(expected.schema.inputs) if expected.schema else -2

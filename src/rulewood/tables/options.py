@@ -29,6 +29,12 @@ class Reading:
     )
     sheet: str | int | None = setting(None, "The Excel sheet to read, by name or by number from 1.")
     na_values: list[str] | None = setting(None, "Further markers of a missing value.")
+    stream: bool | None = setting(
+        None, "Whether to read the table a part at a time; by default, if it is large."
+    )
+    scheduler: str | None = setting(
+        None, "The address of a Dask scheduler, whose workers are to read the table and count."
+    )
 
 
 @dataclass(frozen=True)
@@ -63,6 +69,7 @@ class Expected:
 
     schema: Schema | None = None
     roles: Roles = Roles()
+    verbatim: frozenset[str] = frozenset()  # the names of further columns that are to stay text
 
     @property
     def has_names(self) -> bool:
@@ -81,7 +88,7 @@ class Expected:
     def may_convert(self, name: str) -> bool:
         """Whether a reader may turn this column's text into numbers or dates, if it is such."""
         is_id = self.roles.bag is not None and fold(name) == fold(str(self.roles.bag))
-        return not is_id and fold(name) not in self._texts
+        return not is_id and fold(name) not in self._texts and name not in self.verbatim
 
     @cached_property
     def _texts(self) -> set[str]:

@@ -1,6 +1,6 @@
 """From the user's data to a Table: the task, and each column's role and kind, decided once."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -31,7 +31,7 @@ UNREAD = "it is free text, which only the method 'bayes' reads"
 
 
 @dataclass(frozen=True)
-class _Places:
+class Assigned:
     """The position in the frame of each role's column."""
 
     target: int | None
@@ -59,14 +59,13 @@ def prepare(
     """
     data = documents.for_learning(data) if texts else data
     frame = open_data(data, reading, Expected(roles=roles))
-    frame, ids = training.opened(frame, roles, _ignored(roles))
-    places = _find_places(frame, roles, ids)
+    frame, ids = training.opened(frame, roles, ignored(roles))
+    places = assign(frame, roles, ids)
     speller = Speller(frame, reading)
     bagged = Bagged.of(ids, speller) if ids is not None or isinstance(frame, Unnested) else None
     weights = targets.row_weights(roles.weights, speller)
     weights = bagged.agreed(weights, "their weight") if bagged else weights
-    if not weights.any():
-        raise RulewoodError(f"{frame.origin.name}: every row's weight is zero")
+    require_weights(int(weights.any()), frame)
     if not weights.all():
         speller.rows = np.flatnonzero(weights)
     weighted = len(bagged.among(speller.rows)) if bagged else int(np.count_nonzero(weights))
@@ -75,25 +74,14 @@ def prepare(
     cases = slice(None) if members is None else members.firsts
     if speller.rows is not None:
         weights = weights[speller.rows]
-    if weights.mean() < LIGHT_WEIGHT:
-        note(
-            f"{frame.origin.name}: the weights of {counted(len(weights), 'row')} sum to only "
-            f"{weights.sum():.3g}; weights are frequencies, so scale them up"
-        )
+    note_light(frame, len(weights), weights.sum())
     bags: dict[Column, Bag] = {}
     columns, values, aside = _predictors(
         places, speller, len(target), bags if texts else None, members
     )
-    inputs = [at for at, name in enumerate(frame.names) if at != places.target and name != WEIGHT]
-    before = sum(at < places.target for at in inputs) if places.target is not None else len(inputs)
-    schema = Schema(
-        columns,
-        column,
-        tuple(frame.names[at] for at in inputs),
-        targets.positive_class(column, target[cases], weights[cases], roles.positive),
-        None if before == len(inputs) else before,
-        tuple(speller.na_values),
-        roles.positive is not None,
+    schema = replace(
+        schema_of(columns, column, places, speller, roles),
+        positive=targets.positive_class(column, target[cases], weights[cases], roles.positive),
         texts=tuple(bags),
     )
     groups, times = _groups(places.group, speller, bagged), _times(places, speller)
@@ -104,21 +92,46 @@ def prepare(
     return replace(table, places=Places(0, frame.height, speller.rows))
 
 
-def _ignored(roles: Roles) -> list[Any]:
+def schema_of(
+    columns: Sequence[Column], target: Column, places: Assigned, speller: Speller, roles: Roles
+) -> Schema:
+    """As yet without its class of interest."""
+    names = speller.frame.names
+    inputs = [at for at, name in enumerate(names) if at != places.target and name != WEIGHT]
+    before = sum(at < places.target for at in inputs) if places.target is not None else len(inputs)
+    return Schema(
+        tuple(columns),
+        target,
+        tuple(names[at] for at in inputs),
+        target_position=None if before == len(inputs) else before,
+        na_values=tuple(speller.na_values),
+        positive_given=roles.positive is not None,
+    )
+
+
+def note_light(frame: Frame, rows: int, weight: float) -> None:
+    if weight < LIGHT_WEIGHT * rows:
+        note(
+            f"{frame.origin.name}: the weights of {counted(rows, 'row')} sum to only "
+            f"{weight:.3g}; weights are frequencies, so scale them up"
+        )
+
+
+def ignored(roles: Roles) -> list[Any]:
     ignore: Any = () if roles.ignore is None else roles.ignore
     return (
         list(ignore) if isinstance(ignore, Iterable) and not isinstance(ignore, str) else [ignore]
     )
 
 
-def _find_places(frame: Frame, roles: Roles, ids: int | None) -> _Places:
+def assign(frame: Frame, roles: Roles, ids: int | None) -> Assigned:
     name = frame.origin.name
     if not frame.height:
         raise RulewoodError(f"{name}: there are no rows")
     group = None if roles.group is None else frame.position(roles.group, "group")
     time = None if roles.time is None else frame.position(roles.time, "time")
     weights = targets.weight_position(roles.weights, frame)
-    taken = {group, time, weights, ids, *(frame.position(it, "ignore") for it in _ignored(roles))}
+    taken = {group, time, weights, ids, *(frame.position(it, "ignore") for it in ignored(roles))}
     free = [at for at, column in enumerate(frame.names) if at not in taken and column != WEIGHT]
     target = None
     if targets.is_name(roles.target):
@@ -142,17 +155,11 @@ def _find_places(frame: Frame, roles: Roles, ids: int | None) -> _Places:
     types = declared_types(roles.types, frame)
     if isinstance(frame, documents.Texts):
         types.setdefault(0, "text")
-    return _Places(target, group, time, predictors, types)
-
-
-def _kept(raw: Raw, name: str, speller: Speller) -> Numbers | Coded:
-    """A column that is needed, in the rows that are kept."""
-    cells = targets.flat(raw, name, speller)
-    return cells if speller.rows is None else cells.take(speller.rows)
+    return Assigned(target, group, time, predictors, types)
 
 
 def _target(
-    places: _Places, roles: Roles, speller: Speller, prefer: Task | None, bagged: Bagged | None
+    places: Assigned, roles: Roles, speller: Speller, prefer: Task | None, bagged: Bagged | None
 ) -> tuple[Column, Floats]:
     """The target's column and values. The rows that lack one are dropped from `speller.rows`."""
     frame = speller.frame
@@ -170,7 +177,7 @@ def _target(
         name = frame.names[places.target]
     typed = targets.decide_target(
         name,
-        _kept(raw, name, speller),
+        targets.kept(raw, name, speller),
         wanted,
         speller,
         task=roles.task,
@@ -181,20 +188,32 @@ def _target(
     if bagged:
         target = bagged.agreed(target, f"the target {name!r}", speller.rows)
     if gaps := int(np.isnan(target).sum()):
-        if gaps == len(target):
-            raise RulewoodError(f"{speller.where(name)}: the target is missing in every row")
-        lost = counted(gaps, "row")
+        require_targets(len(target) - gaps, name, speller)
         if bagged:
-            lost = counted(np.isnan(target[bagged.among(speller.rows).firsts]).sum(), "bag")
-        note(f"{frame.origin.name}: left out {lost} with a missing target {name!r}")
+            gaps = int(np.isnan(target[bagged.among(speller.rows).firsts]).sum())
+        note_unlabelled(gaps, "bag" if bagged else "row", name, frame)
         known = np.flatnonzero(~np.isnan(target))
         speller.rows = known if speller.rows is None else speller.rows[known]
         target = target[known]
     return typed.column, target
 
 
+def require_weights(rows: int, frame: Frame) -> None:
+    if not rows:
+        raise RulewoodError(f"{frame.origin.name}: every row's weight is zero")
+
+
+def require_targets(rows: int, name: str, speller: Speller) -> None:
+    if not rows:
+        raise RulewoodError(f"{speller.where(name)}: the target is missing in every row")
+
+
+def note_unlabelled(count: int, unit: str, name: str, frame: Frame) -> None:
+    note(f"{frame.origin.name}: left out {counted(count, unit)} with a missing target {name!r}")
+
+
 def _predictors(
-    places: _Places,
+    places: Assigned,
     speller: Speller,
     height: int,
     bags: dict[Column, Bag] | None,
@@ -213,43 +232,71 @@ def _predictors(
     aside: dict[str, list[str]] = {}
     for at, raw in zip(positions, frame.columns(positions), strict=True):
         name, wanted = frame.names[at], places.types.get(at)
-        if isinstance(raw, Nested) and wanted is None:
-            aside.setdefault("it holds nested values", []).append(name)
-            continue
-        kept = _kept(raw, name, speller)
-        if wanted == "text" or (wanted is None and is_free_text(kept, bags is not None)):
-            if why := _add_words(name, kept, speller, bags):
-                aside.setdefault(why, []).append(name)
-            continue
-        typed = decide(name, kept, wanted, speller)
-        cells = values[len(columns)]
-        typed.write(cells)
-        is_bare = typed.column.kind == "number" and not (frame.named or frame.origin.untyped)
-        if wanted is None and not is_bare and (why := _why_not(typed.column, cells, members)):
-            aside.setdefault(f"{why}; {option('types')} can keep it", []).append(name)
-            continue
-        if len(typed.column.levels) > MAX_LEVELS:
-            raise RulewoodError(
-                f"{speller.where(name)} has {len(typed.column.levels):,} levels, more than the "
-                f"limit of {MAX_LEVELS:,}; leave it out with {option('ignore')}"
-            )
-        is_small = typed.column.kind == "number" and are_small(cells)
-        columns.append(replace(typed.column, small=True) if is_small else typed.column)
+        kept = raw if isinstance(raw, Nested) else targets.kept(raw, name, speller)
+        found = predictor(name, kept, wanted, speller, values[len(columns)], bags, members)
+        if isinstance(found, Column):
+            columns.append(with_scale(found, values[len(columns)]))
+        elif found:
+            aside.setdefault(found, []).append(name)
+    return with_decimal(columns, speller), values[: len(columns)], note_aside(aside, frame)
+
+
+def predictor(
+    name: str,
+    raw: Raw,
+    wanted: Declared | None,
+    speller: Speller,
+    cells: Floats,
+    bags: dict[Column, Bag] | None = None,
+    members: Members | None = None,
+) -> Column | str | None:
+    """A column, encoded into `cells`; or why it is set aside; or None if it went into `bags`."""
+    if isinstance(raw, Nested) and wanted is None:
+        return "it holds nested values"
+    raw = targets.flat(raw, name, speller)
+    if wanted == "text" or (wanted is None and is_free_text(raw, bags is not None)):
+        return _add_words(name, raw, speller, bags)
+    typed = decide(name, raw, wanted, speller)
+    typed.write(cells)
+    if may_set_aside(typed.column, wanted, speller.frame):
+        own = None if members is None else members.constant(cells)
+        repeats = raw.repeats if isinstance(raw, Coded) else None
+        if why := why_set_aside(typed.column, cells if own is None else own, repeats):
+            # A column that repeats in each bag may name the bags, as another names rows.
+            return unless_declared(why if own is None else why.replace("rows", "bags"))
+    if len(typed.column.levels) > MAX_LEVELS:
+        raise RulewoodError(
+            f"{speller.where(name)} has {speller.frame.amount(len(typed.column.levels))} levels, "
+            f"more than the limit of {MAX_LEVELS:,}; leave it out with {option('ignore')}"
+        )
+    return typed.column
+
+
+def may_set_aside(column: Column, wanted: Declared | None, frame: Frame) -> bool:
+    return wanted is None and (column.kind != "number" or frame.named or frame.origin.untyped)
+
+
+def unless_declared(why: str) -> str:
+    return f"{why}; {option('types')} can keep it"
+
+
+def with_scale(column: Column, cells: Floats) -> Column:
+    return replace(column, small=True) if column.kind == "number" and are_small(cells) else column
+
+
+def with_decimal(columns: Sequence[Column], speller: Speller) -> tuple[Column, ...]:
+    """A column that showed no decimal mark in training will have its neighbours'."""
+    marks = {speller.reading.decimal, speller.frame.origin.decimal, *(it.decimal for it in columns)}
+    if "," not in marks:
+        return tuple(columns)
+    return tuple(replace(it, decimal=",") if it.kind == "number" else it for it in columns)
+
+
+def note_aside(aside: dict[str, list[str]], frame: Frame) -> dict[str, str]:
+    """Given the names for each reason, say them, and give the reason for each name."""
     for why, names in aside.items():
         note(f"{frame.origin.name}: set aside {listed(list(map(repr, names)))}: {why}")
-    marks = {speller.reading.decimal, frame.origin.decimal, *(it.decimal for it in columns)}
-    if "," in marks:
-        # A column that showed no decimal mark in training will have its neighbours'.
-        columns = [replace(it, decimal=",") if it.kind == "number" else it for it in columns]
-    reasons = {name: why.partition(";")[0] for why, names in aside.items() for name in names}
-    return tuple(columns), values[: len(columns)], reasons
-
-
-def _why_not(column: Column, cells: Floats, members: Members | None) -> str | None:
-    """A column that repeats in each bag may name the bags, as another names rows."""
-    own = None if members is None else members.constant(cells)
-    why = why_set_aside(column, cells if own is None else own)
-    return why if own is None or why is None else why.replace("rows", "bags")
+    return {name: why.partition(";")[0] for why, names in aside.items() for name in names}
 
 
 def _add_words(
@@ -275,7 +322,7 @@ def _groups(position: int | None, speller: Speller, bagged: Bagged | None) -> In
     return np.unique(values, return_inverse=True)[1].astype(np.int64)
 
 
-def _times(places: _Places, speller: Speller) -> Floats | None:
+def _times(places: Assigned, speller: Speller) -> Floats | None:
     if places.time is None:
         return None
     return _for_folds(places.time, places.types.get(places.time), "time", speller)
@@ -283,7 +330,9 @@ def _times(places: _Places, speller: Speller) -> Floats | None:
 
 def _for_folds(position: int, wanted: Declared | None, role: str, speller: Speller) -> Floats:
     name = speller.frame.names[position]
-    typed = decide(name, _kept(speller.frame.column(position), name, speller), wanted, speller)
+    typed = decide(
+        name, targets.kept(speller.frame.column(position), name, speller), wanted, speller
+    )
     if role == "time" and not typed.column.has_order:
         raise RulewoodError(
             f"{speller.where(name)} cannot be the time: it must hold dates or numbers, "

@@ -1,6 +1,7 @@
 """Data for prediction: columns are found and encoded as the model's schema says."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ from rulewood.tables.deciding import STRAY_WORDS, are_small, booleans, note_stra
 from rulewood.tables.frames import WEIGHT, Frame
 from rulewood.tables.numerals import EXACT_WHOLE
 from rulewood.tables.options import Reading, option
+from rulewood.tables.remarks import Unseen, remark
 from rulewood.tables.schema import LAST_COLUMN, Column, Label, Schema
 from rulewood.tables.spelling import Speller
 from rulewood.tables.table import Bag, Cells
@@ -29,7 +31,6 @@ from rulewood.tables.words import (
     in_order,
     listed,
     meaning,
-    shown,
     tidy,
 )
 
@@ -49,6 +50,9 @@ class Truth(NamedTuple):
 
 class Source:
     """A table opened for one model."""
+
+    # Whether a column may be refused for being unlike the one that the model learned from.
+    is_wary = True
 
     def __init__(self, frame: Frame, schema: Schema, reading: Reading) -> None:
         self.frame = frame
@@ -125,15 +129,14 @@ class Source:
         return values
 
     def _encode_all(self, columns: list[Column], positions: list[int]) -> Floats:
-        values = np.empty((len(columns), len(self)))
-        unseen = []
+        rows, unseen = self.speller.rows, Unseen(Counter(), {})
+        values = np.empty((len(columns), len(self if rows is None else rows)))
         for cells, column, raw in zip(values, columns, self.frame.columns(positions), strict=True):
-            cells[:], new = self._encode(column, targets.flat(raw, column.name, self.speller))
+            cells[:], new = self._encode(column, targets.kept(raw, column.name, self.speller))
             if new:
-                labels = listed([shown(label) for label in in_order(new)], most=3)
-                unseen.append(f"{counted(sum(new.values()), 'cell')} of {column.name!r} ({labels})")
-        if unseen:
-            note(f"{self.name}: levels not seen in training count as missing: {listed(unseen)}")
+                unseen.cells[column.name], unseen.levels[column.name] = sum(new.values()), set(new)
+        if unseen.levels:
+            remark(self.name, unseen)
         return values
 
     @property
@@ -226,7 +229,7 @@ class Source:
         unread = text.unread(values)
         # A word or two may stand for a gap, even in all of a few rows. More are another column.
         has_serials = column.kind == "date" and any(at in text.numerals for at in unread)
-        if (has_serials or len(unread) > STRAY_WORDS) and np.isnan(values).all():
+        if self.is_wary and (has_serials or len(unread) > STRAY_WORDS) and np.isnan(values).all():
             raise speller.misfit(column.name, column.kind, text, unread)
         note_strays(column.name, text, values, column.kind, speller)
         if column.kind != "boolean":
@@ -281,7 +284,7 @@ class Source:
         else:
             from_sheet = self.frame.origin.line_word == "row" and self.frame.origin.untyped
             is_doubtful = column.unit == "%" != unit and from_sheet and are_small(values)
-        if is_doubtful:
+        if is_doubtful and self.is_wary:
             now, then = ("7%", "0.07") if column.small else ("0.07", "7%")
             raise RulewoodError(
                 f"{self.speller.where(column.name)} has numbers like {now}, but the model learned "

@@ -134,6 +134,12 @@ class Text:
         )
         return bare if are_shares or numerals.is_multiplier(unit) else []
 
+    def earliest(self, labels: Sequence[int]) -> list[tuple[int, int]]:
+        """The first row that has each of these labels, with the label, in order."""
+        rows = np.flatnonzero(np.isin(self.coded.codes, labels))
+        codes, firsts = np.unique(self.coded.codes[rows], return_index=True)
+        return sorted(zip(rows[firsts].tolist(), codes.tolist(), strict=True))
+
     def unread(self, values: Floats) -> list[int]:
         """The labels that some cell has, that mean something, and that got no value."""
         if not np.isnan(values).any():
@@ -307,8 +313,6 @@ class Speller:
 
     def cells(self, text: Text, labels: Sequence[int], most: int = 5) -> str:
         """The first cells that have these labels, each with its place."""
-        rows = np.flatnonzero(np.isin(text.coded.codes, labels))
-        codes, firsts = np.unique(text.coded.codes[rows], return_index=True)
-        earliest = sorted(zip(rows[firsts].tolist(), codes.tolist(), strict=True))
+        earliest = text.earliest(labels)
         named = [f"{shown(text.texts[code])} ({self.place(row)})" for row, code in earliest[:most]]
         return named[0] if most == 1 else listed(named + [""] * (len(earliest) - most), most)

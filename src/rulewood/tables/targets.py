@@ -55,6 +55,12 @@ def flat(raw: Raw, name: str, speller: Speller) -> Numbers | Coded:
     return raw
 
 
+def kept(raw: Raw, name: str, speller: Speller) -> Numbers | Coded:
+    """A column that is needed, in the rows that are kept."""
+    cells = flat(raw, name, speller)
+    return cells if speller.rows is None else cells.take(speller.rows)
+
+
 def weight_position(weights: Any, frame: Frame) -> int | None:
     """The column that holds the weights, if one does."""
     if is_name(weights):
@@ -122,8 +128,8 @@ def decide_target(
             typed = _as_classes(name, typed, speller)
     if len(typed.column.levels) > MAX_CLASSES:
         raise RulewoodError(
-            f"{speller.where(name)} has {len(typed.column.levels):,} classes, more than the limit "
-            f"of {MAX_CLASSES:,}; check {option('target')} and {option('task')}"
+            f"{speller.where(name)} has {speller.frame.amount(len(typed.column.levels))} classes, "
+            f"more than the limit of {MAX_CLASSES:,}; check {option('target')} and {option('task')}"
         )
     if not verbatim:
         _note_slips(name, typed, speller)
@@ -139,8 +145,10 @@ def _note_slips(name: str, typed: Typed, speller: Speller) -> None:
     labels = typed.column.levels
     if not (2 < len(labels) <= GLANCE and all(isinstance(label, str) for label in labels)):
         return
-    codes = typed.values
-    counts = np.bincount(codes[~np.isnan(codes)].astype(np.intp), minlength=len(labels))
+    codes, repeats = typed.values, getattr(typed.source, "repeats", None)
+    known = ~np.isnan(codes)
+    repeats = None if repeats is None else repeats[known]
+    counts = np.bincount(codes[known].astype(np.intp), repeats, len(labels))
     for at in np.flatnonzero((counts > 0) & (counts * SLIP_RARITY <= counts.max()))[:FEW_VALUES]:
         common = [
             str(it)
