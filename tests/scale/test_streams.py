@@ -15,6 +15,7 @@ from rulewood.tables.options import Expected
 from rulewood.tables.streams import census, open_parts, opening, pieces, survey
 
 ROWS = 1500
+USUAL = Roles()
 
 
 @pytest.fixture(autouse=True)
@@ -57,12 +58,12 @@ def untidy(rows=ROWS):
     )
 
 
-def streamed(data, roles=Roles(), **options):
+def streamed(data, roles=USUAL, **options):
     reading = Reading(stream=True, **options)
     return survey(open_parts(data, reading, Expected(roles=roles)), roles, reading)
 
 
-def assert_same(data, caplog, roles=Roles(), oracle=None, **options):
+def assert_same(data, caplog, roles=USUAL, oracle=None, **options):
     """Also that the notes are the same. It gives the stream."""
     caplog.set_level(logging.INFO, "rulewood")
     caplog.clear()

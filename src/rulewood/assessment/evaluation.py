@@ -1,7 +1,9 @@
 """How well a model predicts rows that it was not learned from."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
+from functools import reduce
+from operator import add
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,10 +11,11 @@ import numpy as np
 from rulewood.arrays import Floats, Ints
 from rulewood.assessment import metrics
 from rulewood.assessment.summary import evaluation_text
+from rulewood.assessment.sums import Errors, Outcomes
 from rulewood.models.base import Model
 from rulewood.models.pooling import pooled
 from rulewood.tables.instances.members import Members
-from rulewood.tables.schema import Label, Task
+from rulewood.tables.schema import Label, Schema, Task
 from rulewood.tables.table import Cells
 
 
@@ -83,56 +86,59 @@ class Trial(NamedTuple):
             self.model, self.target[members.firsts], self.weights[members.firsts], *answers
         )
 
+    def sums(self, classes: tuple[Label, ...]) -> Errors | Outcomes:
+        if not classes:
+            return Errors.of(self.model, self.target, self.weights, self.estimates[:, 0])
+        answers = self.estimates, self.decisions
+        return Outcomes.of(self.model, self.target, self.weights, answers, classes)
+
 
 def assess(
     trials: Sequence[Trial], classes: tuple[Label, ...], basis: str, ranking: bool = True
 ) -> Evaluation:
     """Pool trials. `classes` are the models', then any that only the scored rows have."""
-    target = np.concatenate([trial.target for trial in trials])
-    weights = np.concatenate([trial.weights for trial in trials])
-    estimates = np.concatenate([trial.estimates for trial in trials])
-    schema, rows = trials[0].model.schema, float(weights.sum())
-    size = float(np.mean([trial.model.size for trial in trials]))
-    lengths = [len(trial.target) for trial in trials]
-    if not classes:
-        usual = np.repeat([trial.model.baseline[0] for trial in trials], lengths)
-        if schema.pool:  # The model knows only its rows, in which a large bag counts for more.
-            usual = np.full(len(target), np.average(target, weights=weights))
-        guesses = estimates[:, 0], usual, np.average(target, weights=weights)
-        error, plain, spread = (
-            float(np.average((target - at) ** 2, None, weights)) for at in guesses
-        )
+    models = [trial.model for trial in trials]
+    labels = ranked_classes(models[0].schema) if ranking else ()
+    ranked = ranks(_tiers(trials, label) for label in labels)
+    if labels and ranked[0] is None and len(trials) > 1:
+        whole = Trial(models[0], *map(np.concatenate, list(zip(*trials, strict=True))[1:]))
+        ranked = ranks(_tiers([whole], label) for label in labels)
+    sums = reduce(add, (trial.sums(classes) for trial in trials if len(trial.target)))
+    return scored(models, sums, ranked, basis)
+
+
+def scored(
+    models: Sequence[Model],
+    sums: Errors | Outcomes,
+    ranked: tuple[float | None, float | None],
+    basis: str,
+) -> Evaluation:
+    """`ranked` are the AUC and the lift."""
+    schema, rows = models[0].schema, sums.rows
+    size = float(np.mean([model.size for model in models]))
+    # A pooling model knows only its rows, in which a large bag counts for more, so its baseline is
+    # that of the scored bags.
+    if isinstance(sums, Errors):
+        plain = sums.spread if schema.pool else sums.plain
         return Evaluation(
-            *(schema.task, basis, rows, size, plain**0.5),
-            rmse=error**0.5,
-            mae=float(np.average(abs(target - estimates[:, 0]), weights=weights)),
-            r2=1 - error / spread if np.ptp(target) > 0 else None,
+            *(schema.task, basis, rows, size, (plain / rows) ** 0.5),
+            rmse=(sums.squared / rows) ** 0.5,
+            mae=sums.absolute / rows,
+            r2=1 - sums.squared / sums.spread if sums.high > sums.low else None,
             unit=schema.unit,
         )
-    truth = target.astype(np.int64)
-    decisions = np.concatenate([trial.decisions for trial in trials])
-    confusion = metrics.confusion_matrix(truth, decisions, weights, len(classes))
+    confusion, classes = sums.confusion, sums.classes
     accuracy = min(float(confusion.trace()) / rows, 1.0)
-    commonest = np.repeat([trial.model.baseline.argmax() for trial in trials], lengths)
-    if schema.pool:
-        commonest[:] = confusion.sum(axis=1).argmax()
-    known = truth < len(schema.classes)
-    chances = known * estimates[np.arange(len(truth)), truth * known]
-    ranked = range(len(schema.classes)) if schema.positive is None else [schema.positive]
-    auc, lift = _ranking(trials, ranked) if ranking else (None, None)
-    if auc is None and len(trials) > 1:
-        auc, lift = _ranking(
-            [Trial(trials[0].model, target, weights, estimates, decisions)], ranked
-        )
+    plain = float(confusion.sum(axis=1).max()) if schema.pool else sums.plain
     return Evaluation(
-        *(schema.task, basis, rows, size, float(weights @ (truth == commonest)) / rows),
+        *(schema.task, basis, rows, size, plain / rows),
         accuracy=accuracy,
         interval=metrics.wilson_interval(accuracy, rows),
         kappa=metrics.kappa(confusion),
-        log_loss=metrics.log_loss(chances, weights),
-        auc=auc,
-        lift=lift,
-        cost=_mean_cost(confusion, trials[0].model.costs),
+        log_loss=sums.loss / rows,
+        auc=ranked[0],
+        lift=ranked[1],
+        cost=_mean_cost(confusion, models[0].costs),
         classes=classes,
         positive=None if schema.positive is None else classes[schema.positive],
         precision=_rates(confusion.diagonal(), confusion.sum(axis=0)),
@@ -142,17 +148,28 @@ def assess(
     )
 
 
-def _ranking(trials: Sequence[Trial], labels: Sequence[int]) -> tuple[float | None, float | None]:
-    """AUC and lift. Rows are ranked only against their own fold, whose model scored them all."""
+def ranked_classes(schema: Schema) -> Sequence[int]:
+    return range(len(schema.classes)) if schema.positive is None else [schema.positive]
+
+
+def _tiers(trials: Sequence[Trial], label: int) -> Iterator[tuple[Floats, Floats]]:
+    for trial in trials:
+        if (own := trial.target == label).any():
+            yield metrics.by_score(trial.estimates[:, label], own, trial.weights)
+
+
+def ranks(classes: Iterable[Iterable[tuple[Floats, Floats]]]) -> tuple[float | None, float | None]:
+    """AUC and lift, from what `by_score` gives for each class in each fold.
+
+    Rows are ranked only against their own fold, whose model scored them all.
+    """
     scores, shares = [], []
-    for label in labels:
+    for folds in classes:
         right = pairs = top = hits = 0.0
-        for trial in trials:
-            if (own := trial.target == label).any():
-                tiers = metrics.by_score(trial.estimates[:, label], own, trial.weights)
-                ordered, total = metrics.ordered_pairs(*tiers)
-                right, pairs = right + ordered, pairs + total
-                top, hits = top + metrics.captured(*tiers), hits + tiers[0].sum()
+        for tiers in folds:
+            ordered, total = metrics.ordered_pairs(*tiers)
+            right, pairs = right + ordered, pairs + total
+            top, hits = top + metrics.captured(*tiers), hits + tiers[0].sum()
         if pairs:
             scores.append((right / pairs, top / hits / metrics.TOP_SHARE))
             shares.append(hits)

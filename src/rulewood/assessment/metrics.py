@@ -36,8 +36,8 @@ def kappa(confusion: Floats) -> float | None:
 
 
 def log_loss(chances: Floats, weights: Floats) -> float:
-    """In natural units, from the probability that each row's own class was given."""
-    return float(np.average(-np.log(np.maximum(chances, LEAST_PROBABILITY)), weights=weights)) + 0.0
+    """Summed in natural units, from the probability that each row's own class was given."""
+    return float((-np.log(np.maximum(chances, LEAST_PROBABILITY)) * weights).sum()) + 0.0
 
 
 def by_score(scores: Floats, hits: Flags, weights: Floats) -> tuple[Floats, Floats]:

@@ -1,5 +1,6 @@
 """The commands that apply a saved model to rows."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any
 
 import numpy as np
@@ -7,6 +8,7 @@ from cyclopts import Parameter
 from numpy.typing import NDArray
 
 from rulewood import assessment
+from rulewood.arrays import Floats
 from rulewood.assessment.coverage import hits_on, require_parts
 from rulewood.assessment.segments import pick_top, positive_of, segments_on, segments_text
 from rulewood.cli.app import (
@@ -23,12 +25,18 @@ from rulewood.cli.app import (
 from rulewood.cli.options import FileOptions, given
 from rulewood.errors import RulewoodError
 from rulewood.models import storage
-from rulewood.models.base import label_array
+from rulewood.models.base import Model, label_array
 from rulewood.models.bayes import NaiveBayes
 from rulewood.models.labelled import labelled
 from rulewood.models.wording import plain_text
-from rulewood.tables import Reading, load, write_predictions
+from rulewood.tables import Reading, Source, load, write_predictions
+from rulewood.tables.files import files_of
 from rulewood.tables.instances.source import InstanceSource
+from rulewood.tables.options import Expected
+from rulewood.tables.remarks import gathered
+from rulewood.tables.streams import open_parts
+from rulewood.tables.streams.applying import results
+from rulewood.tables.writing import joined, takes_parts, write_parts
 
 
 @app.command(sort_key=2)
@@ -66,7 +74,7 @@ def predict(
         raise RulewoodError("--json prints the predictions alone: it takes neither -o nor --keep")
     if positive is not None and top is None:
         raise RulewoodError("--positive is the class that --top ranks by: give both")
-    check_output(output, model, data)
+    check_output(output, model, *(files_of(data) or [data]))
     loaded = storage.load(model)
     if rule:
         require_parts(loaded)
@@ -74,33 +82,73 @@ def predict(
         raise RulewoodError(f"{model}: --evidence needs a model that the method 'bayes' learned")
     if (rule or evidence) and loaded.schema.pool:
         raise RulewoodError(f"{model}: pools the predictions of a bag's rows: explain tells why")
-    source = load(data, loaded.schema, Reading(**given(reading)))
-    cells = source.cells(loaded.used)
-    estimates, decisions = loaded.verdicts(cells)
+    how, kept = Reading(**given(reading)), keep_all or keep or False
+    whole = (
+        "--top ranks the rows in memory" if top is not None else "a sheet is written from memory"
+    )
+    can_stream = top is None and takes_parts(output)
+    if opened := open_parts(data, how, Expected(loaded.schema), can_stream, whole):
+
+        def work(source: Source) -> Any:
+            found = _answers(loaded, source, rule, evidence)[0]
+            return _as_json(found) if as_json else joined(found, source.frame, kept)
+
+        parts = results(opened, loaded.schema, how, work)
+        if as_json:
+            _print_json(parts)
+        else:
+            write_parts(parts, output)
+        return
+    source = load(data, loaded.schema, how)
+    found, estimates = _answers(loaded, source, rule, evidence)
     rows = None if top is None else pick_top(loaded.schema, estimates, top, positive)
-    results: dict[str, NDArray[Any]] = {}
     ids = source.ids if isinstance(source, InstanceSource) else None
     if ids is not None and as_json:
-        results["bag"] = np.array(ids.to_list(), object)
+        found = {"bag": np.array(ids.to_list(), object), **found}
     elif ids is None and (rows is not None or loaded.schema.instances):
-        results[loaded.schema.unit] = np.arange(1, len(source) + 1)
+        found = {loaded.schema.unit: np.arange(1, len(source) + 1), **found}
     if isinstance(source, InstanceSource) and source.title is not None:
-        keep = [source.title, *(keep or ())]
-    results["prediction"] = estimates[:, 0]
-    if loaded.classes:
-        results["prediction"] = label_array(loaded.classes).take(decisions)
-        for label, chances in zip(loaded.classes, estimates.T, strict=True):
-            results[f"p_{plain_text(label)}"] = chances
-    if rule:
-        results["rule"] = hits_on(loaded, cells)
-    if evidence and isinstance(loaded, NaiveBayes):
-        for column in loaded.evidence(source).drop("(for)"):
-            results[f"evidence_{column.name}"] = column.to_numpy()
+        kept = keep_all or [source.title, *(keep or ())]
     if as_json:
-        lists = ((values if rows is None else values[rows]).tolist() for values in results.values())
-        print(json_text([dict(zip(results, row, strict=True)) for row in zip(*lists, strict=True)]))
+        _print_json(
+            [_as_json({name: it if rows is None else it[rows] for name, it in found.items()})]
+        )
     else:
-        write_predictions(results, output, source, keep_all or keep or False, rows)
+        write_predictions(found, output, source, kept, rows)
+
+
+def _answers(
+    model: Model, source: Source, rule: bool, evidence: bool
+) -> tuple[dict[str, NDArray[Any]], Floats]:
+    """The columns to write, and the estimates."""
+    cells = source.cells(model.used)
+    estimates, decisions = model.verdicts(cells)
+    found: dict[str, NDArray[Any]] = {"prediction": estimates[:, 0]}
+    if model.classes:
+        found["prediction"] = label_array(model.classes).take(decisions)
+        for label, chances in zip(model.classes, estimates.T, strict=True):
+            found[f"p_{plain_text(label)}"] = chances
+    if rule:
+        found["rule"] = hits_on(model, cells)
+    if evidence and isinstance(model, NaiveBayes):
+        with gathered():  # It reads the cells again, and would repeat the notes.
+            for column in model.evidence(source).drop("(for)"):
+                found[f"evidence_{column.name}"] = column.to_numpy()
+    return found, estimates
+
+
+def _as_json(columns: dict[str, NDArray[Any]]) -> str:
+    """An object for each row, without the brackets around them."""
+    rows = zip(*(values.tolist() for values in columns.values()), strict=True)
+    return json_text([dict(zip(columns, row, strict=True)) for row in rows])[1:-1]
+
+
+def _print_json(runs: Iterable[str]) -> None:
+    before = "["
+    for run in filter(None, runs):
+        print(before, run, sep="", end="")
+        before = ","
+    print("[]" if before == "[" else "]")
 
 
 @app.command(sort_key=4)

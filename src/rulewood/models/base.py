@@ -1,7 +1,7 @@
 """What every model can do, given that it can score encoded rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import cached_property
 from typing import Any, ClassVar
@@ -11,10 +11,15 @@ from numpy.typing import NDArray
 
 from rulewood.arrays import Floats, Ints
 from rulewood.errors import RulewoodError, suggest
+from rulewood.parts.cluster import is_dask, per_partition
 from rulewood.settings import hints, take
 from rulewood.tables import Data, Reading, Source, load
 from rulewood.tables.instances.members import Members
+from rulewood.tables.options import Expected
 from rulewood.tables.schema import Label, Schema
+from rulewood.tables.streams import open_parts
+from rulewood.tables.streams.applying import results, stacked
+from rulewood.tables.streams.opening import may_stream
 from rulewood.tables.table import Cells
 from rulewood.tables.words import Finder
 
@@ -26,6 +31,14 @@ def require_model(model: object) -> None:
     if not isinstance(model, Model):
         hint = ": an estimator holds its model as model_" if hasattr(model, "fit") else ""
         raise RulewoodError(f"this needs a model, not a {type(model).__name__}{hint}")
+
+
+def reading_of(options: dict[str, Any]) -> Reading:
+    """Keywords that must all be options of `read`."""
+    reading = take(Reading, options)
+    for name in options:
+        raise RulewoodError(f"there is no option {name!r}: {suggest(name, hints(Reading))}")
+    return reading
 
 
 def class_at(schema: Schema, label: Label | None, need: str) -> int:
@@ -120,36 +133,62 @@ class Model(ABC):
         """Each row's label or number. Columns are matched by name, an array's by position.
 
         A model of bags gives one for each bag, in the order of the bags' first rows. `options` are
-        those of `read`.
+        those of `read`. Large files are read in parts. A Dask DataFrame gives a lazy series.
 
         >>> import rulewood as rw
         >>> model = rw.learn({"x": [1, 2, 8, 9], "y": ["a", "a", "b", "b"]}, method="id3")
         >>> model.predict({"x": [0, 7]}).tolist()
         ['a', 'b']
         """
-        cells = self.open(data, options).cells(self.used)
-        if self.schema.pool:
-            estimates, decisions = self.verdicts(cells, n_jobs)
-            return self._labels.take(decisions) if self.classes else estimates[:, 0]
         if not self.classes:
-            return self.estimate(cells, n_jobs)[:, 0]
-        return self._labels.take(self.decide(cells, n_jobs))
+            return self._for_each(data, options, self._valued, n_jobs, "prediction", float)
+        return self._for_each(
+            data, options, self._labelled, n_jobs, "prediction", self._labels.dtype
+        )
 
     def predict_proba(self, data: Data, *, n_jobs: int | None = None, **options: Any) -> Floats:
         """For each row or bag, the probability of each of `classes`."""
         if not self.classes:
             raise RulewoodError("a regression model has no probabilities: use predict")
-        cells = self.open(data, options).cells(self.used)
+        return self._for_each(data, options, self._rated, n_jobs, self.classes, float)
+
+    def _rated(self, cells: Cells, n_jobs: int | None) -> Floats:
         return self.verdicts(cells, n_jobs)[0] if self.schema.pool else self.estimate(cells, n_jobs)
 
+    def _valued(self, cells: Cells, n_jobs: int | None) -> Floats:
+        return self._rated(cells, n_jobs)[:, 0]
+
+    def _labelled(self, cells: Cells, n_jobs: int | None) -> NDArray[Any]:
+        found = self.verdicts(cells, n_jobs)[1] if self.schema.pool else self.decide(cells, n_jobs)
+        return self._labels.take(found)
+
+    def _for_each(
+        self,
+        data: Data,
+        options: dict[str, Any],
+        answer: Callable[[Cells, int | None], NDArray[Any]],
+        n_jobs: int | None,
+        names: str | Sequence[Label],
+        dtype: Any,
+    ) -> NDArray[Any]:
+        """Answers for all rows at once, part by part, or as Dask's columns of these names."""
+        if not (options or may_stream(data)):
+            return answer(load(data, self.schema).cells(self.used), n_jobs)
+        schema, reading = self.schema, reading_of(options)
+
+        def work(rows: Data | Source) -> NDArray[Any]:
+            return answer(load(rows, schema, reading).cells(self.used), n_jobs)
+
+        if is_dask(data) and not schema.instances:
+            lazy: NDArray[Any] = per_partition(data, work, names, dtype)
+            return lazy
+        if opened := open_parts(data, reading, Expected(schema)):
+            return stacked(list(results(opened, schema, reading, work)))
+        return work(data)
+
     def open(self, data: Data | Source, options: dict[str, Any]) -> Source:
-        """Data to predict, read with these options of `read`."""
-        if not options:
-            return load(data, self.schema)
-        reading = take(Reading, options)
-        for name in options:
-            raise RulewoodError(f"there is no option {name!r}: {suggest(name, hints(Reading))}")
-        return load(data, self.schema, reading)
+        """Data to predict, read whole with these options of `read`."""
+        return load(data, self.schema, reading_of(options)) if options else load(data, self.schema)
 
     @cached_property
     def _labels(self) -> NDArray[Any]:

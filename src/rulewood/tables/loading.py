@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from rulewood.tables import documents
 from rulewood.tables.files import open_data
-from rulewood.tables.frames import Data
+from rulewood.tables.frames import Data, Frame
 from rulewood.tables.instances.source import InstanceSource
 from rulewood.tables.options import Expected, Reading, Roles
 from rulewood.tables.schema import Schema
@@ -12,7 +12,7 @@ from rulewood.tables.source import Source
 
 
 def load(
-    data: Data | Source,
+    data: Data | Frame | Source,
     schema: Schema,
     reading: Reading = Reading(),  # noqa: B008 (frozen)
 ) -> Source:
@@ -27,7 +27,7 @@ def load(
     return Source(open_data(data, reading, Expected(schema=schema)), schema, reading)
 
 
-def _is_one_bag(data: Data, nested: str | None) -> bool:
+def _is_one_bag(data: object, nested: str | None) -> bool:
     """A dict with a list of records is a row, and not a dict of columns."""
     records = data.get(nested) if isinstance(data, Mapping) and nested else None
     if not isinstance(data, Mapping) or not isinstance(records, list):

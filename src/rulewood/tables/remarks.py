@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, Protocol, Self
 
+from rulewood.errors import RulewoodError
 from rulewood.notes import counted, logger, note
+from rulewood.tables.options import option
 from rulewood.tables.schema import Label
 from rulewood.tables.words import in_order, listed, shown
 
@@ -91,6 +93,26 @@ class Unseen:
         return f"{table}: levels not seen in training count as missing: {listed(columns)}"
 
 
+@dataclass(frozen=True)
+class Convention:
+    """How a column's ambiguous cells were read. It is not said, but all parts must agree on it."""
+
+    column: str
+    option: str
+    value: str = field(compare=False)
+
+    def __add__(self, later: Self) -> Self:
+        if later.value != self.value:
+            raise RulewoodError(
+                f"column {self.column!r} reads as {self.value!r} in one part of the table and as "
+                f"{later.value!r} in another; set {option(self.option)}"
+            )
+        return self
+
+    def text(self, table: str) -> str:
+        return ""
+
+
 @dataclass
 class Remarks:
     """What was said while some parts were read."""
@@ -130,10 +152,10 @@ logger.addFilter(_listener)
 
 
 def remark(table: str, said: Remark) -> None:
-    if _listener.remarks is None:
-        note(said.text(table))
-    else:
+    if _listener.remarks is not None:
         _listener.remarks.add(said)
+    elif text := said.text(table):
+        note(text)
 
 
 @contextmanager

@@ -20,9 +20,9 @@ from rulewood.tables.deciding import STRAY_WORDS, are_small, booleans, note_stra
 from rulewood.tables.frames import WEIGHT, Frame
 from rulewood.tables.numerals import EXACT_WHOLE
 from rulewood.tables.options import Reading, option
-from rulewood.tables.remarks import Unseen, remark
+from rulewood.tables.remarks import Convention, Unseen, remark
 from rulewood.tables.schema import LAST_COLUMN, Column, Label, Schema
-from rulewood.tables.spelling import Speller
+from rulewood.tables.spelling import Speller, Text
 from rulewood.tables.table import Bag, Cells
 from rulewood.tables.words import (
     MISSING_NUMBER,
@@ -223,7 +223,8 @@ class Source:
             values = booleans(text)
         else:
             parse = speller.numbers if column.kind == "number" else speller.dates
-            values = parse(column.name, text, column)[1]
+            found_as, values = parse(column.name, text, column)
+            self._note_convention(found_as, text)
         if column.kind == "number" and (column.small or column.unit == "%"):
             self._check_per_cent(column, text.unit, values)
         unread = text.unread(values)
@@ -235,6 +236,13 @@ class Source:
         if column.kind != "boolean":
             values = speller.unmarked(Numbers(values), column).values
         return coded.spread(values), {}
+
+    def _note_convention(self, column: Column, text: Text) -> None:
+        if column.dates:
+            remark(self.name, Convention(column.name, "dates", column.dates))
+        is_spelled = self.is_wary and column.kind == "number" and text.plain is None
+        if is_spelled and any(it.mark or it.is_ambiguous for it in text.numerals.values()):
+            remark(self.name, Convention(column.name, "decimal", column.decimal))
 
     def _with_others(
         self, column: Column, coded: Coded, found: list[float], new: dict[Label, int]

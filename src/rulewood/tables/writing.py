@@ -3,9 +3,12 @@
 import gzip
 import os
 import sys
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import Any, BinaryIO
+from tempfile import TemporaryDirectory
+from typing import Any, BinaryIO, NamedTuple
 
 import polars as pl
 from numpy.typing import NDArray
@@ -14,6 +17,7 @@ from rulewood.arrays import Ints
 from rulewood.atomic import replacing
 from rulewood.errors import RulewoodError
 from rulewood.tables.frames import WEIGHT, Frame
+from rulewood.tables.globs import common_type
 from rulewood.tables.source import Source
 from rulewood.tables.words import distinct_names
 
@@ -24,7 +28,17 @@ OTHER_FORMATS = (".xls", ".xlsm", ".xlsb", ".ods", ".arff", ".json")
 # A spreadsheet takes text that starts so for a formula, unless it is only a number or a sign.
 _FORMULA = r"^(\s*[=+\-@]|[\t\r])"
 _PLAIN_NUMBER = r"^-?(0|[1-9][0-9]{0,14})(\.[0-9]+)?$"
+# 1.234 may have a thousands point.
+_SORTS = {"number": ".", "point": r"\.", "decimal": r"\.(\d\d?|\d{4,})$"}
 _HARMLESS = r"^ *([-+]+|[-+][$€£]?[\d., ]+([eE][-+]?\d+)? ?[%€]?|[-+]inf) *$"
+
+
+class Output(NamedTuple):
+    """Rows to write."""
+
+    names: list[str]
+    table: pl.DataFrame  # whose own names are only positions
+    untyped: int = 0  # how many of the first columns are text that had no type in its file
 
 
 def write_predictions(
@@ -38,8 +52,51 @@ def write_predictions(
 
     `rows` are the ones to write, in order, if not all.
     """
-    names, table = _join(columns, source.frame, keep, _ending(path) in TYPED_FORMATS)
+    names, table, untyped = joined(columns, source.frame, keep)
+    if _ending(path) in TYPED_FORMATS:
+        kinds = ((it.name, _number_type(_signs(it))) for it in table.get_columns()[:untyped])
+        table = table.cast(dict(kinds))
     _write(names, table if rows is None else table[rows], path)
+
+
+def takes_parts(path: str | os.PathLike[str] | None) -> bool:
+    return _ending(path) != ".xlsx"
+
+
+def write_parts(parts: Iterable[Output], path: str | os.PathLike[str] | None) -> None:
+    """Write rows as they come. A file is still replaced whole or not at all."""
+    if _ending(path) == ".parquet":
+        assert path is not None
+        with replacing(path) as stream, TemporaryDirectory(prefix="rulewood-") as folder:
+            _spooled(parts, Path(folder)).sink_parquet(stream)
+        return
+    separator = "\t" if _ending(path) == ".tsv" else ","
+    texts = (_as_csv(it.names, it.table, separator, not at) for at, it in enumerate(parts))
+    if path is None or path == "-":
+        for text in texts:
+            _print(text)
+        return
+    with replacing(path) as stream:
+        is_packed = str(path).lower().endswith(".gz")
+        with gzip.GzipFile("", "wb", 6, stream, 0) if is_packed else nullcontext(stream) as file:
+            file.writelines(text.encode() for text in texts)
+
+
+def _spooled(parts: Iterable[Output], folder: Path) -> pl.LazyFrame:
+    """The parts by way of files, since a column's type is known only after the last."""
+    files, types = [], defaultdict(list)
+    signs: dict[str, set[str]] = defaultdict(set)
+    for at, (names, table, untyped) in enumerate(parts):  # noqa: B007 (all have the same names)
+        files.append(folder / f"{at}.arrow")
+        table.write_ipc(files[-1], compression="lz4")
+        for position, column in enumerate(table):
+            types[column.name].append(column.dtype)
+            if position < untyped:
+                signs[column.name] |= _signs(column)
+    kinds = {name: common_type(own) or pl.String() for name, own in types.items()}
+    kinds |= {name: _number_type(own) for name, own in signs.items()}
+    columns = [pl.col(at).cast(kinds[at]).alias(it) for at, it in zip(kinds, names, strict=True)]
+    return pl.concat([pl.scan_ipc(file, glob=False).select(columns) for file in files])
 
 
 def write_table(table: pl.DataFrame, path: str | os.PathLike[str]) -> None:
@@ -59,19 +116,15 @@ def _ending(path: str | os.PathLike[str] | None) -> str:
 
 
 def _write(names: list[str], table: pl.DataFrame, path: str | os.PathLike[str] | None) -> None:
-    ending, name = _ending(path), str(path).lower()
-    if path is None or path == "-":
-        _print(_as_csv(names, table, ","))
+    if path is None or _ending(path) not in TYPED_FORMATS:
+        write_parts([Output(names, table)], path)
         return
     with replacing(path) as stream:
-        if ending == ".parquet":
+        if _ending(path) == ".parquet":
             table.columns = names
             table.write_parquet(stream)
-        elif ending == ".xlsx":
-            _write_sheet(names, table, stream, str(path))
         else:
-            data = _as_csv(names, table, "\t" if ending == ".tsv" else ",").encode()
-            stream.write(gzip.compress(data, 6, mtime=0) if name.endswith(".gz") else data)
+            _write_sheet(names, table, stream, str(path))
 
 
 def _print(text: str) -> None:
@@ -83,35 +136,36 @@ def _print(text: str) -> None:
         sys.stdout.write(text)
 
 
-def _join(
-    columns: Mapping[str, NDArray[Any]], frame: Frame, keep: Sequence[str] | bool, is_typed: bool
-) -> tuple[list[str], pl.DataFrame]:
-    """The names to write, and the table, whose own names are only positions."""
+def joined(columns: Mapping[str, NDArray[Any]], frame: Frame, keep: Sequence[str] | bool) -> Output:
+    """The input columns that are kept, and then these."""
     if keep is True:
         positions = [at for at, name in enumerate(frame.names) if name != WEIGHT]
     else:
         wanted = [keep] if isinstance(keep, str) else keep or ()
         positions = list(dict.fromkeys(frame.position(name, "keep") for name in wanted))
     kept = frame.written(positions) if positions else []
-    if is_typed and frame.origin.untyped:
-        kept = list(map(_with_numbers, kept))
     made = [
         pl.Series(values.tolist() if values.dtype == object else values, strict=False)
         for values in columns.values()
     ]
     # On a clash the predictions keep their names, since a script will look for those.
     names = distinct_names([*columns, *(frame.names[at] for at in positions)])[len(columns) :]
-    return [*names, *columns], pl.DataFrame({str(at): it for at, it in enumerate(kept + made)})
+    table = pl.DataFrame({str(at): it for at, it in enumerate(kept + made)})
+    return Output([*names, *columns], table, len(kept) if frame.origin.untyped else 0)
 
 
-def _with_numbers(column: pl.Series) -> pl.Series:
-    """A file's column as numbers, if it has only plain ones that lose nothing by it."""
-    if not column.str.contains(_PLAIN_NUMBER).all() or column.null_count() == len(column):
-        return column
-    if not column.str.contains(".", literal=True).any():
-        return column.cast(pl.Int64)
-    # 1.234 may have a thousands point.
-    return column.cast(pl.Float64) if column.str.contains(r"\.(\d\d?|\d{4,})$").any() else column
+def _signs(column: pl.Series) -> set[str]:
+    """Which sorts of cell a column of text has."""
+    if not column.str.contains(_PLAIN_NUMBER).all():
+        return {"other"}
+    return {sort for sort, shape in _SORTS.items() if column.str.contains(shape).any()}
+
+
+def _number_type(signs: set[str]) -> pl.DataType:
+    """A file's column becomes numbers if it has only plain ones that lose nothing by it."""
+    if signs == {"number"}:
+        return pl.Int64()
+    return pl.Float64() if "decimal" in signs and "other" not in signs else pl.String()
 
 
 def _flat(table: pl.DataFrame) -> pl.DataFrame:
@@ -133,13 +187,13 @@ def _guarded(texts: pl.Expr) -> pl.Expr:
     return pl.when(is_formula).then("'" + texts).otherwise(texts).name.keep()
 
 
-def _as_csv(names: list[str], table: pl.DataFrame, separator: str) -> str:
+def _as_csv(names: list[str], table: pl.DataFrame, separator: str, has_header: bool) -> str:
     header = pl.DataFrame([names], schema=table.columns, orient="row")
     return "".join(
         part.with_columns(_guarded(pl.col(pl.String))).write_csv(
             separator=separator, include_header=False
         )
-        for part in (header, _flat(table))
+        for part in (header if has_header else header.clear(), _flat(table))
     )
 
 

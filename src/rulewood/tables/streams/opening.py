@@ -49,6 +49,12 @@ class _Candidate(NamedTuple):
     empty: Frame | None = None  # its columns, if they have types
 
 
+def may_stream(data: object) -> bool:
+    """Whether it is of a kind that is streamed without being asked. This is quick."""
+    is_path = isinstance(data, str) or hasattr(type(data), "__fspath__")
+    return is_path or isinstance(data, pl.LazyFrame) or cluster.is_dask(data)
+
+
 def open_parts(
     data: Any, reading: Reading, expected: Expected, can_stream: bool = True, refusal: str = WHOLE
 ) -> Opened | None:
