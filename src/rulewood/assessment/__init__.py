@@ -1,19 +1,26 @@
 """Honest estimates of how well a model or a method predicts."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from rulewood.assessment.evaluation import Evaluation, Trial, assess
+from rulewood.assessment.lots import validate_stream
+from rulewood.assessment.streamed import evaluate_parts
 from rulewood.errors import RulewoodError
-from rulewood.folds import Fold, hold_out, make_folds, portioned
-from rulewood.learners import set_up
+from rulewood.folds import Fold, Lot, hold_out, make_folds, portioned
+from rulewood.learners import request
 from rulewood.learners.method import Method
 from rulewood.learners.witnesses import learned
-from rulewood.models.base import Model
+from rulewood.models.base import Model, reading_of, require_model
 from rulewood.models.labelled import Labelled, labelled
 from rulewood.notes import counted, note
-from rulewood.tables import Data, Source
+from rulewood.parts.connection import connected
+from rulewood.parts.team import Cluster
+from rulewood.tables import Data, Roles, Source
 from rulewood.tables.instances.members import Members
+from rulewood.tables.options import Expected
+from rulewood.tables.streams import Stream, open_parts
 from rulewood.tables.table import Table
 from rulewood.threads import each
 
@@ -36,6 +43,11 @@ def evaluate(
     >>> rw.evaluate(model, {"x": [0, 3, 4, 7], "y": ["a", "a", "b", "b"]}).accuracy
     0.75
     """
+    require_model(model)
+    reading = reading_of(dict(options))
+    with connected(reading.scheduler):
+        if opened := open_parts(data, reading, Expected(model.schema, Roles(weights=weights))):
+            return evaluate_parts(model, opened, weights, reading)
     return score(model, labelled(model, data, weights, **options))
 
 
@@ -53,6 +65,7 @@ def cross_validate(
 
     The settings are those of `learn`. Folds are stratified by class, unless `group` names a column
     whose groups must not be split, or `time` one whose later rows are predicted from earlier ones.
+    With `scheduler`, the workers of a Dask cluster share the folds.
 
     >>> import rulewood as rw
     >>> table = {"x": [0.5, 1.5, 2.5, 7.5, 8.5, 9.5], "y": ["a", "a", "a", "b", "b", "b"]}
@@ -60,9 +73,12 @@ def cross_validate(
     1.0
     """
     check_folds(cv)
-    learner, table = set_up(data, target, method, settings)
-    if (scores := estimate(learner, table, cv)) is None:
-        raise RulewoodError(too_few(table))
+    asked = request(target, method, settings)
+    with connected(address := asked.reading.scheduler):
+        rows = asked.rows_for_folds(data)
+        scores = estimate(asked.learner, rows, cv, Cluster.wanted(data, address))
+    if scores is None:
+        raise RulewoodError(too_few(rows))
     return scores
 
 
@@ -87,14 +103,23 @@ def check_folds(cv: int) -> None:
         raise RulewoodError(f"cv must be a whole number from 2 to {MAX_FOLDS}, not {cv!r}")
 
 
-def too_few(table: Table) -> str:
+def too_few(rows: Table | Stream) -> str:
+    table = rows if isinstance(rows, Table) else rows.sample
     units = f"{table.schema.unit}s" if table.groups is None else "groups"
     units = "times" if table.times is not None else units
     return f"there are too few {units} to hold some out for an estimate"
 
 
-def estimate(learner: Method, table: Table, cv: int | None) -> Evaluation | None:
-    """Cross-validate or, if `cv` is None and the table is large, hold rows out."""
+def estimate(
+    learner: Method, table: Table | Stream, cv: int | None, cluster: Cluster | None = None
+) -> Evaluation | None:
+    """Cross-validate or, if `cv` is None and the table is large or streamed, hold rows out."""
+    if isinstance(table, Stream):
+        if cv is None:
+            lots = [Lot.share(HOLD_OUT_SHARE, learner.seed)]
+            return validate_stream(learner, table, lots, "hold-out")
+        lots = Lot.folds(int(cv), learner.seed)
+        return validate_stream(learner, table, lots, f"{len(lots)}-fold cross-validation")
     parted = portioned(table, learner.seed)
     cases = len(table) if table.owners is None else int(table.owners.max()) + 1
     if cv is None and cases > HOLD_OUT_ROWS:
@@ -103,7 +128,8 @@ def estimate(learner: Method, table: Table, cv: int | None) -> Evaluation | None
     else:
         folds = make_folds(parted, int(cv or USUAL_FOLDS), learner.seed)
         basis = f"{len(folds)}-fold cross-validation"
-    return validate(learner, parted, folds, described(basis, table, parted)) if folds else None
+    basis = described(basis, table, parted)
+    return validate(learner, parted, folds, basis, cluster) if folds else None
 
 
 def described(basis: str, table: Table, parted: Table) -> str:
@@ -115,12 +141,22 @@ def described(basis: str, table: Table, parted: Table) -> str:
     return f"stratified {basis}" if table.schema.classes and parted is table else basis
 
 
-def validate(learner: Method, table: Table, folds: Sequence[Fold], basis: str) -> Evaluation:
-    def trial(fold: Fold) -> Trial:
-        model = learned(learner, table.take(fold.train))
-        test = table.take(fold.test)
-        return Trial.of(model, test.cells, test.target, test.weights)
-
-    trials = each("estimating", trial, folds, table.values.size, learner.n_jobs)
+def validate(
+    learner: Method, table: Table, folds: Sequence[Fold], basis: str, cluster: Cluster | None = None
+) -> Evaluation:
+    shared, places = (learner, table, folds), range(len(folds))
+    if cluster and len(folds) > 1:
+        with cluster.sharing(shared) as team:
+            trials = team.each("estimating", _trial, places)
+    else:
+        work = partial(_trial, shared)
+        trials = each("estimating", work, places, table.values.size, learner.n_jobs)
     rows = counted(sum(trial.weights.sum() for trial in trials), table.schema.unit)
     return assess(trials, table.schema.classes, f"{basis}, scored on {rows}")
+
+
+def _trial(shared: tuple[Method, Table, Sequence[Fold]], at: int) -> Trial:
+    learner, table, folds = shared
+    model = learned(learner, table.take(folds[at].train))
+    test = table.take(folds[at].test)
+    return Trial.of(model, test.cells, test.target, test.weights)

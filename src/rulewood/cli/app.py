@@ -11,6 +11,7 @@ from rulewood.errors import RulewoodError
 from rulewood.models import storage
 from rulewood.models.base import Model
 from rulewood.notes import mention
+from rulewood.tables.files import files_of
 
 if TYPE_CHECKING:
     from rulewood.logic.proof import Proof
@@ -38,7 +39,8 @@ app = App(
 DataFile = Annotated[
     str,
     Parameter(
-        help="A CSV, TSV, Parquet, Excel, ARFF or C4.5 file, or - for standard input.",
+        help="A CSV, TSV, Parquet, Excel, ARFF or C4.5 file, a quoted pattern such as "
+        "'loans/*.csv', or - for standard input.",
         allow_leading_hyphen=True,
     ),
 ]
@@ -59,7 +61,7 @@ def check_output(output: str | None, *inputs: str | None) -> None:
         return
     if Path(output).is_dir() or not Path(output).parent.is_dir():
         raise RulewoodError(f"{output}: cannot write: it is a folder, or its folder does not exist")
-    for name in filter(None, inputs):
+    for name in (file for it in filter(None, inputs) for file in files_of(it) or [it]):
         if Path(output).is_file() and Path(name).is_file() and Path(output).samefile(name):
             raise RulewoodError(f"{output}: is also an input, and would be overwritten")
 

@@ -6,10 +6,11 @@ import numpy as np
 from cyclopts import Parameter
 
 from rulewood import assessment
-from rulewood.assessment import comparison, inspection
+from rulewood.assessment import Evaluation, comparison, inspection
 from rulewood.assessment.coverage import no_parts
 from rulewood.assessment.curves import curve_text, pruning_curve
 from rulewood.assessment.segments import positive_of, segments_on, segments_text
+from rulewood.assessment.streamed import evaluate_parts
 from rulewood.cli.app import (
     AsJson,
     DataFile,
@@ -34,9 +35,10 @@ from rulewood.cli.options import (
 )
 from rulewood.cli.terminal import progress_shown
 from rulewood.errors import RulewoodError
-from rulewood.learners import journal, set_up
+from rulewood.learners import journal, request
 from rulewood.learners.cautions import caution
 from rulewood.learners.method import Method
+from rulewood.learners.requests import Request
 from rulewood.learners.trees import afterwards
 from rulewood.learners.witnesses import learned
 from rulewood.models import storage
@@ -45,7 +47,11 @@ from rulewood.models.labelled import labelled
 from rulewood.models.rules import RuleSet
 from rulewood.models.tree import Tree
 from rulewood.notes import mention, note
-from rulewood.tables import Cells, Reading, Roles, Source, Table, load
+from rulewood.parts.connection import connected
+from rulewood.parts.team import Cluster
+from rulewood.tables import Cells, Reading, Roles, Schema, Source, Table, load
+from rulewood.tables.options import Expected
+from rulewood.tables.streams import Opened, Stream, open_parts
 
 SEGMENTS_SHARE = 0.3
 
@@ -112,28 +118,35 @@ def learn(
     kept = _journal(trace, trace_limit)
     check_output(output, data, test)
     keywords, held = given(columns, settings, reading), None
-    with progress_shown():
-        learner, table = set_up(data, keywords.pop("target", None), method, keywords)
-        storage.is_text(output or "", learner.learns_list())
-        source = load(test, table.schema, Reading(**given(reading))) if test else None
-        positive = positive_of(table.schema, None) if segments else None
-        if segments and source is None:
-            table, held = assessment.set_apart(table, SEGMENTS_SHARE, learner.seed)
-        model = learned(learner, table, kept)
-    caution(model, table)
-    cases = source.cells(model.used) if kept and source is not None and method == "bayes" else None
-    steps = _show_trace(learner, table, model, kept, cases, as_json) if kept else {}
-    deliver(model, output, full, as_json)
-    if source is not None and (cases is None or _has_classes(source)):
-        held = labelled(model, source, keywords.get("weights"))
-    scores = assessment.score(model, held) if held else None
-    if held is None and cv is None and _is_unfinished(model):
-        note("there is no estimate, since each fold would search as long: add --cv or --test")
-    elif held is None and cv != 0:
+    asked = request(keywords.pop("target", None), method, keywords)
+    learner, address = asked.learner, asked.reading.scheduler
+    storage.is_text(output or "", learner.learns_list())
+    needy = "--trace" if kept else "--segments" if segments else None  # of the rows in memory
+    with connected(address):
         with progress_shown():
-            scores = assessment.estimate(learner, table, cv)
-        if scores is None:
-            note(assessment.too_few(table))
+            rows = asked.whole(data, needy) if needy else asked.rows(data)
+            source = _test_rows(test, rows.schema, asked.reading, needy) if test else None
+            positive = positive_of(rows.schema, None) if segments else None
+            if segments and source is None and isinstance(rows, Table):
+                rows, held = assessment.set_apart(rows, SEGMENTS_SHARE, learner.seed)
+            model = learned(learner, rows, kept)
+        caution(model, rows)
+        cases, steps = None, {}
+        if kept and isinstance(rows, Table):
+            if isinstance(source, Source) and method == "bayes":
+                cases = source.cells(model.used)
+            steps = _show_trace(learner, rows, model, kept, cases, as_json)
+        deliver(model, output, full, as_json)
+        if isinstance(source, Source) and (cases is None or _has_classes(source)):
+            held = labelled(model, source, asked.roles.weights)
+        with progress_shown():
+            scores: Evaluation | None
+            if isinstance(source, Opened):
+                scores = evaluate_parts(model, source, asked.roles.weights, asked.reading)
+            else:
+                scores = (
+                    assessment.score(model, held) if held else _estimate(asked, rows, model, cv)
+                )
     ranked = segments_on(model, held, positive) if held and positive is not None else None
     if as_json:
         results = {
@@ -146,6 +159,25 @@ def learn(
         print(f"\n{scores}")
     if ranked is not None:
         print(f"\n{segments_text(model, ranked, positive or 0)}")
+
+
+def _test_rows(test: str, schema: Schema, reading: Reading, needy: str | None) -> Source | Opened:
+    refusal = f"{needy} needs the table in memory"
+    opened = open_parts(test, reading, Expected(schema), needy is None, refusal)
+    return opened or load(test, schema, reading)
+
+
+def _estimate(
+    asked: Request, rows: Table | Stream, model: Model, cv: int | None
+) -> Evaluation | None:
+    if cv is None and _is_unfinished(model):
+        note("there is no estimate, since each fold would search as long: add --cv or --test")
+    elif cv != 0:
+        cluster = Cluster.wanted(rows, asked.reading.scheduler)
+        if scores := assessment.estimate(asked.learner, rows, cv, cluster):
+            return scores
+        note(assessment.too_few(rows))
+    return None
 
 
 def _is_unfinished(model: Model) -> bool:

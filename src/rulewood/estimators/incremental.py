@@ -33,6 +33,7 @@ class Incremental(Classifier, Bayes):
             labels = [self.classes_]
         else:
             batch = self._prepared(X, y, sample_weight, "classification")
+            self.check_shapes(batch)
             model, labels = self.untaught(batch, "normal"), []
         labels += [sorted_labels(it) for it in (y, classes) if it is not None]
         if len({it.dtype.kind in "biuf" for it in labels if len(it)}) > 1:

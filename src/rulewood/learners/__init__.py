@@ -10,6 +10,7 @@ from rulewood.learners.bayes import Bayes
 from rulewood.learners.cautions import caution
 from rulewood.learners.method import Method
 from rulewood.learners.optimal import Optimal
+from rulewood.learners.requests import Request
 from rulewood.learners.rules.c45_rules import C45Rules
 from rulewood.learners.rules.default import DefaultRules
 from rulewood.learners.rules.hyperpipes import HyperPipes
@@ -21,8 +22,8 @@ from rulewood.learners.trees.oblique import Oblique
 from rulewood.learners.trees.presets import C45, CART, ID3, DefaultTree
 from rulewood.learners.witnesses import learned
 from rulewood.models.base import Model
-from rulewood.settings import hints, take
-from rulewood.tables import Data, Reading, Roles, prepare
+from rulewood.parts.connection import connected
+from rulewood.tables import Data
 from rulewood.tables.table import Table
 
 _TREES = DefaultTree, ID3, C45, CART, Oblique, ModelTree, Optimal
@@ -37,7 +38,7 @@ def learn(data: Data, target: Any = None, method: str = "tree", **settings: Any)
     """Learn a model of `target`, by default the last column, from a file, frame or array.
 
     `settings` are the method's own, the columns' roles (`ignore`, `types`, `weights`, `task`,
-    `positive`) and the options of `read`.
+    `positive`) and the options of `read`, with `stream` and `scheduler` for large data.
 
     >>> import rulewood as rw
     >>> table = {"age": [21, 25, 47, 52], "risk": ["high", "high", "low", "low"]}
@@ -49,24 +50,22 @@ def learn(data: Data, target: Any = None, method: str = "tree", **settings: Any)
     <BLANKLINE>
     A missing or unseen value follows every branch, in proportion to their rows.
     """
-    learner, table = set_up(data, target, method, settings)
-    model = learned(learner, table)
-    caution(model, table)
+    asked = request(target, method, settings)
+    with connected(asked.reading.scheduler):
+        rows = asked.rows(data)
+        model = learned(asked.learner, rows)
+    caution(model, rows)
     return model
 
 
-def set_up(data: Data, target: Any, method: str, settings: dict[str, Any]) -> tuple[Method, Table]:
-    """Check the settings, then read and encode the table."""
+def request(target: Any, method: str, settings: dict[str, Any]) -> Request:
+    """Check the method's name and the settings."""
     if method not in METHODS:
         raise RulewoodError(f"there is no method {method!r}: {suggest(str(method), METHODS)}")
-    given = {**settings, "target": target}
-    learner, reading = take(METHODS[method], given), take(Reading, given)
-    roles = Roles(**{name: given.pop(name) for name in hints(Roles) if name in given})
-    for name in given:
-        known = [*hints(METHODS[method]), *hints(Roles), *hints(Reading)]
-        raise RulewoodError(
-            f"the method {method!r} has no setting {name!r}: {suggest(name, known)}"
-        )
-    return learner, prepare(
-        data, roles, reading, prefer=learner.implied_task(), texts=learner.reads_texts
-    )
+    return Request.of(METHODS[method], target, settings)
+
+
+def set_up(data: Data, target: Any, method: str, settings: dict[str, Any]) -> tuple[Method, Table]:
+    """Check the settings, then read and encode the whole table, as a trace needs it."""
+    asked = request(target, method, settings)
+    return asked.learner, asked.whole(data, "a trace")

@@ -13,6 +13,7 @@ from rulewood.models.rules import RuleSet
 from rulewood.models.tree import Tree
 from rulewood.models.wording import label_text, percent_text, rounded_text
 from rulewood.notes import note
+from rulewood.tables.streams.stream import Stream
 from rulewood.tables.table import Table
 
 FEWEST_ROWS = 50  # on fewer, a column is perfect, and a target drifts, by chance
@@ -24,7 +25,9 @@ DRIFT_Z = 4.0  # by chance, about one table in 30,000
 DRIFT_SHARE = 0.01  # of the target's variation
 
 
-def caution(model: Model, table: Table) -> None:
+def caution(model: Model, rows: Table | Stream) -> None:
+    """Of a stream, the rows' order is judged by its sample."""
+    table = rows if isinstance(rows, Table) else rows.sample
     is_open_to_leaks = len(table) >= FEWEST_ROWS and len(table.values) > 1
     if isinstance(model, Tree) and model.method != "majority":
         _one_class(model, model.decisions[model.is_leaf])

@@ -12,13 +12,16 @@ from rulewood.learners.method import Method
 from rulewood.models.base import Model
 from rulewood.models.pooling import telling_rows
 from rulewood.tables.instances.members import Members
+from rulewood.tables.streams.stream import Stream
 from rulewood.tables.table import Table
 
 ROUNDS = 2
 
 
-def learned(learner: Method, table: Table, journal: Journal | None = None) -> Model:
+def learned(learner: Method, table: Table | Stream, journal: Journal | None = None) -> Model:
     """The model of any table. The journal gets the working of that model, and of no draft."""
+    if isinstance(table, Stream):
+        return learner.learn_stream(table)
     taught = _witnessed(learner, table)
     with keeping(journal):
         return learner.learn(taught)

@@ -176,7 +176,7 @@ def finished(label: str, futures: Sequence[Any]) -> Iterable[Any]:
     from distributed import as_completed
 
     with stage(label, len(futures)) as progress:
-        for future in as_completed(futures, loop=futures[0].client.loop):
+        for future in as_completed(futures, loop=futures[0].client.loop) if futures else ():
             if future.status in ("error", "cancelled"):
                 future.result()
             progress.done += 1

@@ -4,7 +4,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from importlib import metadata
+from importlib.metadata import version
 from typing import Any, TypeAlias
 from weakref import WeakSet
 
@@ -27,7 +27,7 @@ _checked: WeakSet[Client] = WeakSet()
 
 def current_client() -> Client | None:
     """The client that the user has started, if any."""
-    if "distributed" not in sys.modules:
+    if sys.modules.get("distributed") is None:
         return None
     try:
         return sys.modules["distributed"].Client.current()
@@ -110,16 +110,16 @@ def _explained(client: Client) -> Iterator[None]:
 
 def _check(client: Client) -> None:
     """Work is sent as pickles, which only the same code can be trusted to read."""
-    own = metadata.version("rulewood")
-    workers = client.run(metadata.version, "rulewood", on_error="return")
-    found = {f"the worker at {address}": version for address, version in workers.items()}
+    own = version("rulewood")
+    workers = client.run(version, "rulewood", on_error="return")
+    found = {f"the worker at {address}": its for address, its in workers.items()}
     try:
-        found["the scheduler"] = client.run_on_scheduler(metadata.version, "rulewood")
+        found["the scheduler"] = client.run_on_scheduler(version, "rulewood")
     except ImportError as error:
         found["the scheduler"] = error
-    for who, version in found.items():
-        if isinstance(version, ImportError | str) and version != own:
-            has = f"has Rulewood {version}" if isinstance(version, str) else "lacks Rulewood"
+    for who, its in found.items():
+        if isinstance(its, ImportError | str) and its != own:
+            has = f"has Rulewood {its}" if isinstance(its, str) else "lacks Rulewood"
             raise RulewoodError(f"{who} {has}: install 'rulewood[dask]=={own}' there")
     if not workers:
         note(f"the scheduler at {client.scheduler.address} has no workers yet: waiting for one")

@@ -87,8 +87,9 @@ def joined(merge: Callable[[Any, Any], Any], counts: Sequence[Counted]) -> Count
     return positions, reduce(merge, totals) if totals else None
 
 
-def on_shared(work: Box, shared: Box) -> Box:
-    return Box(alone(work.value, shared.value))
+def on_shared(job: Box, shared: Box) -> Box:
+    work, item = job.value
+    return Box(alone(work, shared.value, item))
 
 
 def answered(frame: Any, work: Box, empty: Any) -> Any:

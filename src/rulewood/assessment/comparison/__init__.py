@@ -20,9 +20,11 @@ from rulewood.learners import METHODS
 from rulewood.learners.cautions import caution
 from rulewood.learners.method import Method
 from rulewood.learners.optimal import Optimal
+from rulewood.learners.requests import for_folds
 from rulewood.learners.trees.learner import USUAL_SMOOTHING
 from rulewood.learners.witnesses import learned
 from rulewood.notes import counted
+from rulewood.parts.team import Cluster
 from rulewood.settings import Span, hints, like, setting, take
 from rulewood.tables import Data, Reading, Roles, prepare
 from rulewood.tables.schema import Task
@@ -69,7 +71,8 @@ def compare(data: Data, target: Any = None, **settings: Any) -> Comparison:
     """Cross-validate several methods, and recommend the simplest that is as good as the best.
 
     `settings` are `methods`, `metric`, `cv`, `budget` (in seconds), `n_jobs` and `random_state`,
-    the columns' roles as in `learn`, and the options of `read`.
+    the columns' roles as in `learn`, and the options of `read`. With `scheduler`, the workers of
+    a Dask cluster share the folds.
 
     >>> import rulewood as rw
     >>> table = {"sky": ["sun", "rain"] * 150, "day": [1, 2, 3] * 100, "go": ["yes", "no"] * 150}
@@ -89,13 +92,15 @@ def compare(data: Data, target: Any = None, **settings: Any) -> Comparison:
     asked = [] if how.methods is None else [_learner(name, how) for name in how.methods]
     texts = not asked or any(learner.reads_texts for learner in asked)
     prefer = METRICS[how.metric].task if how.metric else None
+    cluster = Cluster.wanted(data, reading.scheduler)
+    data = for_folds(data, roles, reading, "compare needs the table in memory")
     table = prepare(data, roles, reading, prefer=prefer, texts=texts)
     task = table.schema.task
     if prefer not in (None, task):
         fitting = ", ".join(name for name, it in METRICS.items() if it.task == task)
         raise RulewoodError(f"the metric {how.metric!r} is not for {task}: choose from {fitting}")
     asked = asked or [_learner(name, how) for name in USUAL[task]]
-    return _compared(table, {learner.name: learner for learner in asked}, how)
+    return _compared(table, {learner.name: learner for learner in asked}, how, cluster)
 
 
 def _learner(name: str, how: Comparing) -> Method:
@@ -116,14 +121,16 @@ def _suited(learner: Optimal, how: Comparing) -> Optimal:
     )
 
 
-def _compared(table: Table, asked: dict[str, Method], how: Comparing) -> Comparison:
+def _compared(
+    table: Table, asked: dict[str, Method], how: Comparing, cluster: Cluster | None
+) -> Comparison:
     learners = {YARDSTICK: _learner(YARDSTICK, how)} | asked
     seed, metric = learners[YARDSTICK].seed, how.metric or SHOWN[table.schema.task][0]
     parted = portioned(table, seed)
     # The last first: if time runs out, the latest periods are the ones to have tested.
     if len(folds := make_folds(parted, int(how.cv), seed)[::-1]) < 2:
         raise RulewoodError(too_few(table))
-    race = Race(parted, list(learners.values()), how.budget or math.inf, seed, how.n_jobs)
+    race = Race(parted, list(learners.values()), how.budget or math.inf, seed, how.n_jobs, cluster)
     if table.bags and not table.schema.columns:
         blind = (name for name, it in asked.items() if not it.reads_texts and name != YARDSTICK)
         race.skipped.update(dict.fromkeys(blind, "there is no column but free text"))

@@ -5,8 +5,8 @@ import math
 import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +19,7 @@ from rulewood.folds import Fold
 from rulewood.learners.method import Method
 from rulewood.learners.witnesses import learned
 from rulewood.notes import logger
+from rulewood.parts.team import Cluster
 from rulewood.progress import stage
 from rulewood.tables.table import Table
 from rulewood.threads import each, thread_count
@@ -63,6 +64,7 @@ class Race:
     budget: float
     seed: int
     n_jobs: int | None
+    cluster: Cluster | None = None
     skipped: dict[str, str] = field(default_factory=dict)  # why, by method
     share: float = 1.0  # of each fold's rows
     folds: list[Fold] = field(default_factory=list)  # those that were run
@@ -71,25 +73,29 @@ class Race:
     def run(self, folds: Sequence[Fold]) -> dict[str, list[Run]]:
         """The runs of each method that finished, one for each of `self.folds`."""
         runs: dict[str, list[Run]] = {learner.name: [] for learner in self.learners}
-        step = max(2, thread_count(self.n_jobs) // 2)
         with (
             event.install_listener("numba:compile", self._compiling),
             _unheard(),
             stage("comparing", len(folds)) as progress,
+            ExitStack() as stack,
         ):
             deadline = self._now() + self.budget
             self._plan(folds[0], min(LEAST_FOLDS, len(folds)), deadline)
+            team = self.cluster and stack.enter_context(self.cluster.sharing((self, folds)))
+            step = max(2, (team.threads if team else thread_count(self.n_jobs)) // 2)
             for start in range(0, len(folds), step):
-                began = self._now()
-                batch = [self._thinned(fold, self.share) for fold in folds[start : start + step]]
-                jobs = [(learner, fold) for fold in batch for learner in self._running()]
-                cells = round(self._cells() * self.share)
-                done = each("comparing", lambda job: self._try(*job), jobs, cells, self.n_jobs)
+                began, places = self._now(), range(start, min(start + step, len(folds)))
+                batch = {at: self._thinned(folds[at], self.share) for at in places}
+                jobs = [(learner, at) for at in places for learner in self._running()]
+                if team:
+                    done = team.each("comparing", Race._try_there, jobs)
+                else:
+                    done = self._try_here([(learner, batch[at]) for learner, at in jobs])
                 for (learner, _), run in zip(jobs, done, strict=True):
                     runs[learner.name] += [run] if isinstance(run, Run) else []
                     if isinstance(run, str):
                         self.skipped.setdefault(learner.name, run)
-                self.folds += batch
+                self.folds += batch.values()
                 progress.done = len(self.folds)
                 if len(self.folds) >= LEAST_FOLDS and 2 * self._now() - began > deadline:
                     break
@@ -104,6 +110,17 @@ class Race:
 
     def _cells(self) -> int:
         return self.table.values.size + sum(len(bag.words) for bag in self.table.bags.values())
+
+    def _try_here(self, jobs: list[tuple[Method, Fold]]) -> list[Run | str]:
+        cells = round(self._cells() * self.share)
+        return each("comparing", lambda job: self._try(*job), jobs, cells, self.n_jobs)
+
+    @staticmethod
+    def _try_there(shared: "tuple[Race, Sequence[Fold]]", job: tuple[Method, int]) -> Run | str:
+        """On a worker, which does its own compiling."""
+        race, (learner, at) = replace(shared[0], _compiling=event.TimingListener()), job
+        with event.install_listener("numba:compile", race._compiling):
+            return race._try(learner, race._thinned(shared[1][at], race.share))
 
     def _try(self, learner: Method, fold: Fold) -> Run | str:
         """A run, or why there is none."""

@@ -2,26 +2,36 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, NamedTuple, get_args
 
 import numpy as np
 
-from rulewood.arrays import tally
+from rulewood.arrays import Floats, tally
 from rulewood.errors import RulewoodError, suggest
 from rulewood.learners import stakes
-from rulewood.learners.bayes.counting import with_rows
-from rulewood.learners.bayes.densities import Density, blank
+from rulewood.learners.bayes.counting import merged, with_rows
+from rulewood.learners.bayes.densities import Density, blank, check_fit
+from rulewood.learners.bayes.samples import sampler
 from rulewood.learners.bayes.selection import selected
 from rulewood.learners.method import Weighing
+from rulewood.learners.streaming import as_stream
 from rulewood.models.bayes import NaiveBayes
-from rulewood.models.bayes.factors import Curve, Factor, Smoothing, Tally, Words
+from rulewood.models.bayes.factors import Curve, Factor, Family, Smoothing, Tally, Words
 from rulewood.models.tuning import Tuning
+from rulewood.parts import Parts
+from rulewood.parts.local import Local
 from rulewood.settings import Span, setting
 from rulewood.tables.schema import Schema
+from rulewood.tables.streams.stream import Stream
 from rulewood.tables.table import Table
 from rulewood.threads import Crew
 
 THREADED_CELLS = 200_000
+
+
+class _Counts(NamedTuple):
+    totals: Floats
+    factors: tuple[Factor, ...]
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -54,71 +64,111 @@ class Bayes(Weighing):
     )
     select_columns: bool = setting(False, "Keep only columns that lower the cross-validated loss.")
 
+    def streams(self) -> bool:
+        return not self.select_columns
+
     def learn(self, table: Table) -> NaiveBayes:
-        model = self.extended(self.untaught(table, "auto"), table)
+        return self._taught(self.untaught(table, "auto"), Local.of([table]))
+
+    def learn_stream(self, stream: Stream) -> NaiveBayes:
+        return self._taught(self.untaught(stream, "auto"), stream.parts)
+
+    def _taught(self, untaught: NaiveBayes, parts: Parts[Table]) -> NaiveBayes:
+        def add(counts: _Counts | None, part: Table) -> _Counts:
+            self.check_shapes(part)
+            return self._with_rows(counts or _Counts(untaught.totals, untaught.factors), part)
+
+        model = self._model(untaught.schema, parts.fold(add, _merged))
         if _is_documents(model.schema):
             return model
         return _trimmed(replace(model, factors=tuple(filter(_tells, model.factors))))
 
-    def untaught(self, table: Table, auto: Density) -> NaiveBayes:
-        """A model with its columns and their shapes chosen on a table, but no rows counted."""
-        totals, schema = stakes.class_totals(table, self.name), table.schema
+    def untaught(self, rows: Table | Stream, auto: Density) -> NaiveBayes:
+        """A model with its columns and their shapes chosen on some rows, but none counted."""
+        table = rows if isinstance(rows, Table) else rows.witnesses
+        totals, schema = stakes.class_totals(table, self.name), rows.schema
         if self.m is not None and self.has_changed("alpha"):
             raise RulewoodError("alpha and m are two ways to smooth: set only one")
         if self.level_priors and self.m is None:
             raise RulewoodError("level_priors says how m is shared out, so it needs m")
         smoothing = Smoothing(float(self.alpha), None if self.m is None else float(self.m))
-        shares, densities = stakes.level_shares(self.level_priors, schema), self._densities(schema)
+        shares = stakes.level_shares(self.level_priors, schema)
+        densities = {at: auto if it == "auto" else it for at, it in self._densities(schema).items()}
+        threads = self._threads(table)
+        if unshaped := [at for at, it in densities.items() if it not in get_args(Family)]:
+            stream = as_stream(rows.without_texts()) if isinstance(rows, Table) else rows
+            sample = sampler(stream, unshaped, threads)
 
         def column_factor(at: int) -> Factor | None:
-            if schema.columns[at].kind in ("number", "date"):
-                density = densities.get(at, "auto")
-                return blank(table, at, auto if density == "auto" else density, smoothing)
-            counts = np.zeros((len(totals), len(schema.columns[at].levels)))
-            return Tally(at, counts, replace(smoothing, shares=shares.get(at, ())))
+            if at not in densities:
+                counts = np.zeros((len(totals), len(schema.columns[at].levels)))
+                return Tally(at, counts, replace(smoothing, shares=shares.get(at, ())))
+            if (density := densities[at]) in ("normal", "lognormal", "poisson"):
+                return Curve(at, density, np.zeros((len(totals), 3)))
+            return blank(schema, at, sample(at), density, smoothing)
 
-        with self._crew(table) as crew:
+        with Crew(threads) as crew:
             factors = list(filter(None, crew.map(column_factor, range(len(schema.columns)))))
-        rows = np.zeros(len(totals) * (self.words == "bernoulli"))
+        texts = np.zeros(len(totals) * (self.words == "bernoulli"))
         for text in schema.texts:
             factors.append(
-                Words(text.name, np.zeros((len(totals), len(text.levels))), smoothing, rows)
+                Words(text.name, np.zeros((len(totals), len(text.levels))), smoothing, texts)
             )
         if self.select_columns and not _is_documents(schema):
             factors = selected(factors, table, totals / totals.sum(), self.seed)
         return _trimmed(NaiveBayes(schema, self.name, totals * 0, totals, tuple(factors)))
 
+    def check_shapes(self, table: Table) -> None:
+        """Refuse values that a curve which the user has named cannot have."""
+        for at, density in self._densities(table.schema).items():
+            if density in ("lognormal", "poisson"):
+                check_fit(table, at, density)
+
     def extended(self, model: NaiveBayes, table: Table) -> NaiveBayes:
         """A model that has also counted a table of the same schema."""
-        labels, schema = table.target.astype(np.int64), table.schema
-        with self._crew(table) as crew:
-            factors = crew.map(lambda factor: with_rows(factor, table, labels), model.factors)
-        totals = model.totals + tally(labels, table.weights, len(schema.classes))
+        counts = self._with_rows(_Counts(model.totals, model.factors), table)
+        return self._model(table.schema, counts)
+
+    def _with_rows(self, counts: _Counts, table: Table) -> _Counts:
+        labels = table.target.astype(np.int64)
+        with Crew(self._threads(table)) as crew:
+            factors = crew.map(lambda factor: with_rows(factor, table, labels), counts.factors)
+        totals = counts.totals + tally(labels, table.weights, len(counts.totals))
+        return _Counts(totals, tuple(factors))
+
+    def _model(self, schema: Schema, counts: _Counts) -> NaiveBayes:
+        totals = counts.totals
         weights = stakes.class_weights(self.class_weight, schema, totals)
         priors = stakes.class_priors(self.priors, schema, totals + self.prior_alpha) * (
             weights or 1
         )
         tuning = Tuning(weights, stakes.error_costs(self.costs, schema))
-        return NaiveBayes(schema, self.name, totals, priors / priors.sum(), tuple(factors), tuning)
+        return NaiveBayes(schema, self.name, totals, priors / priors.sum(), counts.factors, tuning)
 
-    def _crew(self, table: Table) -> Crew:
-        return Crew(self.n_jobs if table.values.size > THREADED_CELLS else 1)
+    def _threads(self, table: Table) -> int | None:
+        return self.n_jobs if table.values.size > THREADED_CELLS else 1
 
     def _densities(self, schema: Schema) -> dict[int, Density]:
+        """Of each column of numbers or dates."""
+        numeric = (at for at, it in enumerate(schema.columns) if it.kind in ("number", "date"))
         if isinstance(self.density, str):
-            return dict.fromkeys(range(len(schema.columns)), self.density)
-        found: dict[int, Any] = {}
+            return dict.fromkeys(numeric, self.density)
+        found: dict[int, Any] = dict.fromkeys(numeric, "auto")
         for name, density in self.density.items():
             at = stakes.column_at(name, "density", schema) or 0
             if density not in get_args(Density):
                 hint = suggest(str(density), get_args(Density))
                 raise RulewoodError(f"density: there is no shape {density!r}; {hint}")
-            if schema.columns[at].kind not in ("number", "date"):
+            if at not in found:
                 raise RulewoodError(
                     f"density: {name!r} does not hold numbers; types can make it so"
                 )
             found[at] = density
         return found
+
+
+def _merged(one: _Counts, other: _Counts) -> _Counts:
+    return _Counts(one.totals + other.totals, tuple(map(merged, one.factors, other.factors)))
 
 
 def _is_documents(schema: Schema) -> bool:

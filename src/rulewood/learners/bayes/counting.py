@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from rulewood.arrays import Floats, Ints
 from rulewood.jit import kernel
-from rulewood.models.bayes.factors import Curve, Factor, Tally, pooled
+from rulewood.models.bayes.factors import Curve, Factor, Tally, Words, pooled
 from rulewood.models.bayes.scoring import BLOCK, find_levels, find_ranges
 from rulewood.tables.table import Bag, Table
 from rulewood.threads import checkpoint
@@ -26,6 +26,16 @@ def with_rows(factor: Factor, table: Table, labels: Ints) -> Factor:
     counts, rows = factor.counts.copy(), factor.rows.copy()
     _count_words(table.bags[factor.name], labels, table.weights, counts, rows)
     return replace(factor, counts=counts, rows=rows)
+
+
+def merged(one: Factor, other: Factor) -> Factor:
+    """The same factor, with the rows that either has counted."""
+    if isinstance(one, Curve) and isinstance(other, Curve):
+        return replace(one, moments=pooled(np.stack([one.moments, other.moments])))
+    if isinstance(one, Words) and isinstance(other, Words):
+        return replace(one, counts=one.counts + other.counts, rows=one.rows + other.rows)
+    assert isinstance(one, Tally) and isinstance(other, Tally)
+    return replace(one, counts=one.counts + other.counts)
 
 
 def moments_of(curve: Curve, values: Floats, labels: Ints, weights: Floats) -> Floats:

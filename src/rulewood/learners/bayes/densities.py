@@ -6,23 +6,23 @@ By default it is the one that, alone, tells the classes best, less a price for i
 import math
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal, NamedTuple, TypeAlias, get_args
+from typing import Literal, TypeAlias, get_args
 
 import numpy as np
 
-from rulewood.arrays import Floats, Ints, tally
+from rulewood.arrays import Floats
 from rulewood.errors import RulewoodError
 from rulewood.learners.bayes.counting import moments_of
+from rulewood.learners.bayes.samples import Sample
 from rulewood.learners.bayes.sketch import Sketch
 from rulewood.learners.cuts import thresholds
 from rulewood.models.bayes.factors import Curve, Family, Smoothing, Tally
 from rulewood.models.bayes.scoring import program_of, scores_of
+from rulewood.tables.schema import Schema
 from rulewood.tables.table import Cells, Table
 
 Density: TypeAlias = Literal["auto", "normal", "lognormal", "poisson", "intervals", "kernel"]
 
-SAMPLE = 20_000  # known values from which a shape is chosen
-RARE = 100  # A class with fewer values in that sample is sampled again, on its own.
 BINS, KERNEL_BINS = 256, 20
 FEW_VALUES = 10  # So few are not taken for a normal's: one class may have only one of them.
 # In nats: the price of a curve's parameter and of a kernel's long table.
@@ -30,20 +30,17 @@ PARAMETER_PRICE, KERNEL_PRICE = 1.5, 1.0
 WORST = 12.0  # the most loss of one row
 
 
-class _Sample(NamedTuple):
-    values: Floats
-    labels: Ints
-    weights: Floats
+def check_fit(table: Table, at: int, family: Family) -> None:
+    if fault := _misfit(table.values[at], family):
+        name = table.schema.columns[at].name
+        raise RulewoodError(f"density: {name!r} cannot be {family}: it has {fault}")
 
 
-def blank(table: Table, at: int, density: Density, smoothing: Smoothing) -> Tally | Curve | None:
+def blank(
+    schema: Schema, at: int, sample: Sample, density: Density, smoothing: Smoothing
+) -> Tally | Curve | None:
     """A column's factor without its rows, or None if it has nothing to tell."""
-    classes, column = len(table.schema.classes), table.schema.columns[at]
-    if density in ("normal", "lognormal", "poisson"):
-        if fault := _misfit(table.values[at], density):
-            raise RulewoodError(f"density: {column.name!r} cannot be {density}: it has {fault}")
-        return Curve(at, density, np.zeros((classes, 3)))
-    sample = _sample(table, at)
+    classes, column = len(schema.classes), schema.columns[at]
     if not len(sample.values) or sample.values.min() == sample.values.max():
         return None
     sketch = Sketch.of(*sample, classes, BINS)
@@ -80,26 +77,7 @@ def _centres(middles: Floats, cuts: Floats) -> Floats:
     return thresholds(middles - slack, middles + slack, "number", "short")
 
 
-def _sample(table: Table, at: int) -> _Sample:
-    known = np.flatnonzero(~np.isnan(table.values[at]))
-    rows = _spread(known)
-    if len(rows) < len(known):
-        is_rare = tally(table.target[rows], np.ones(SAMPLE), len(table.schema.classes)) < RARE
-        if is_rare.any():
-            rows = np.union1d(rows, _spread(known[is_rare[table.target[known].astype(np.intp)]]))
-    return _Sample(table.values[at, rows], table.target[rows].astype(np.int64), table.weights[rows])
-
-
-def _spread(rows: Ints) -> Ints:
-    """Some, spread by the golden ratio, which no period in their order can match."""
-    if len(rows) <= SAMPLE:
-        return rows
-    offsets = np.arange(SAMPLE) * (5**0.5 - 1) / 2 % 1
-    places: Ints = ((np.arange(SAMPLE) + offsets) * (len(rows) / SAMPLE)).astype(np.int64)
-    return rows[places]
-
-
-def _curves(at: int, sample: _Sample, sketch: Sketch) -> Iterator[tuple[float, Curve]]:
+def _curves(at: int, sample: Sample, sketch: Sketch) -> Iterator[tuple[float, Curve]]:
     classes = len(sketch.counts)
     middles = Cells(sketch.middles[None], np.zeros(at + 1, np.int64))
     for family in get_args(Family):
