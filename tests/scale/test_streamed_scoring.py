@@ -117,7 +117,7 @@ def test_the_command_writes_the_same(later, saved, tmp_path, ending):
     paths = [tmp_path / f"{flag}.{ending}" for flag in ("stream", "no-stream")]
     for path in paths:
         flag = f"--{path.name.split('.')[0]}"
-        assert not main(
+        assert not run(
             ["predict", saved, str(later), "--keep-all", "--rule", "-o", str(path), flag]
         )
     if ending == "parquet":
