@@ -156,7 +156,7 @@ def test_prediction_is_lazy_and_by_partition(client, loans):
     model, frame = rw.learn(loans, **ROLES), parted(loans, CUTS["uneven"])
     labels, chances = model.predict(frame), model.predict_proba(frame)
     assert labels.npartitions == chances.npartitions == frame.npartitions
-    assert labels.compute().to_dict() == dict(enumerate(model.predict(loans)))
+    assert frame.assign(said=labels).compute()["said"].tolist() == model.predict(loans).tolist()
     assert list(chances.columns) == list(model.classes)
     assert (chances.compute().to_numpy() == model.predict_proba(loans)).all()
     assert rw.evaluate(model, frame).confusion == rw.evaluate(model, loans).confusion
@@ -198,7 +198,7 @@ def test_a_dask_frame_that_must_be_whole_has_to_fit(client, loans, monkeypatch):
     frame = parted(loans, CUTS["even"])
     with pytest.raises(rw.RulewoodError, match="'rules' needs the table in memory"):
         rw.learn(frame, method="rules")
-    monkeypatch.setattr(requests, "_memory", lambda: 100_000)
+    monkeypatch.setattr(requests, "memory", lambda: 100_000)
     with pytest.raises(rw.RulewoodError, match=r"more than this machine has, and compare needs"):
         rw.compare(frame)
 
