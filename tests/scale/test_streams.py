@@ -2,6 +2,7 @@
 
 import gzip
 import logging
+import os
 from dataclasses import asdict
 
 import numpy as np
@@ -235,6 +236,20 @@ def test_a_file_that_lacks_a_column(tmp_path, read):
         read(tmp_path / "*.csv")
 
 
+def test_files_that_cannot_be_streamed(tmp_path):
+    saved(untidy(), tmp_path / "t.csv")
+    parquet = saved(untidy(), tmp_path / "t.parquet")
+    with pytest.raises(rw.RulewoodError, match="cannot be streamed with files of another format"):
+        streamed(tmp_path / "*")
+    os.truncate(parquet, 5000)
+    with pytest.raises(rw.RulewoodError, match="not a Parquet file that can be read"):
+        streamed(parquet)
+    packed = saved(untidy(), tmp_path / "t.csv.gz")
+    os.truncate(packed, 5000)
+    with pytest.raises(rw.RulewoodError, match="the gzip data is damaged"):
+        streamed(packed)
+
+
 @pytest.mark.parametrize("name", ["t.csv", "t.csv.gz", "t.parquet"])
 def test_size_decides(tmp_path, monkeypatch, name):
     path, plain = saved(untidy(), tmp_path / name), (Reading(), Expected())
@@ -246,6 +261,6 @@ def test_size_decides(tmp_path, monkeypatch, name):
     assert open_parts(path, Reading(stream=False), Expected()) is None
     assert open_parts(path, Reading(), Expected(roles=Roles(time="day"))) is None
     assert open_parts(path, *plain, can_stream=False) is None
-    monkeypatch.setattr(opening, "_memory", lambda: 500_000)
+    monkeypatch.setattr(opening, "memory", lambda: 500_000)
     with pytest.raises(rw.RulewoodError, match="more than this machine has, and c45 cannot"):
         open_parts(path, *plain, can_stream=False, refusal="c45 cannot")

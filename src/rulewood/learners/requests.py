@@ -13,7 +13,7 @@ from rulewood.tables import Data, Reading, Roles, prepare
 from rulewood.tables.options import Expected, option
 from rulewood.tables.remarks import gathered
 from rulewood.tables.streams import Opened, Stream, open_parts, survey
-from rulewood.tables.streams.opening import CELL_BYTES, _memory, why_whole
+from rulewood.tables.streams.opening import CELL_BYTES, memory, why_whole
 from rulewood.tables.table import Table
 
 
@@ -94,7 +94,7 @@ def for_folds(data: Data, roles: Roles, reading: Reading, refusal: str) -> Data:
 
     parts = partitions(data, reading.scheduler)
     size = parts.sum(lambda it: it.memory_usage(deep=True).sum() + it.size * CELL_BYTES, add)
-    if size > _memory():
+    if size > memory():
         raise RulewoodError(
             f"the Dask DataFrame would take about {size / 1e9:,.0f} GB, more than this machine "
             f"has, and {refusal}; data.sample(frac=0.01) gives a smaller one"

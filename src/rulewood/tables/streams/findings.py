@@ -14,7 +14,7 @@ from rulewood.tables.identifiers import DOZEN, widest_count
 from rulewood.tables.remarks import Remarks
 from rulewood.tables.sampling import FEW_VALUES
 from rulewood.tables.schema import Column, Schema
-from rulewood.tables.table import Table
+from rulewood.tables.table import Places, Table
 
 # The first rows of a part, as a rule, show all that a column has to show.
 GLANCE = 2_048
@@ -38,7 +38,19 @@ class Rows(NamedTuple):
     def joined(cls, runs: Sequence["Rows"]) -> "Rows":
         """Each row once."""
         rows = cls(*(np.concatenate(arrays, axis=-1) for arrays in zip(*runs, strict=True)))
-        return rows.take(np.unique(rows.places, return_index=True)[1])
+        is_in_order = (np.diff(rows.places) > 0).all()
+        return rows if is_in_order else rows.take(np.unique(rows.places, return_index=True)[1])
+
+    def with_more(self, others: "Rows") -> "Rows":
+        """`joined`, with one copy of these."""
+        new = others.take(np.flatnonzero(~np.isin(others.places, self.places)))
+        before = self.places.searchsorted(new.places)
+        pairs = zip(self, new, strict=True)
+        return Rows(*(np.insert(own, before, more, axis=-1) for own, more in pairs))
+
+    def table(self, schema: Schema, whole: int) -> Table:
+        places = Places(0, whole, self.places)
+        return Table(schema, self.values, self.target, self.weights, places=places)
 
     def take(self, rows: Ints) -> "Rows":
         return Rows(*(array.take(rows, axis=-1) for array in self))  # type: ignore[arg-type]
@@ -58,11 +70,10 @@ class Rows(NamedTuple):
 def _firsts(column: Column, cells: Floats) -> Ints:
     """The first rows with a gap, and with each level or each of the first few values."""
     wanted, gaps = len(column.levels) or FEW_VALUES + 1, np.isnan(cells)
-    for head in (cells[:GLANCE], cells):
-        firsts = pl.Series(head).arg_unique().sort().to_numpy().astype(np.int64)
-        firsts = firsts[~gaps[firsts]][:wanted]
-        if len(firsts) == wanted:
-            break
+    firsts = np.unique(cells[:GLANCE], return_index=True)[1]
+    if np.count_nonzero(~gaps[firsts]) < wanted and len(cells) > GLANCE:
+        firsts = pl.Series(cells).arg_unique().to_numpy().astype(np.int64)  # by hashing
+    firsts = np.sort(firsts[~gaps[firsts]])[:wanted]
     return np.append(firsts, gaps.argmax()) if gaps.any() else firsts
 
 
@@ -141,6 +152,16 @@ class Findings:
         )
         merged._witness(other.witnesses)
         return merged
+
+    def collected(self, columns: list[int]) -> tuple[Rows, Rows]:
+        """The sample, alone and with the witnesses, in these columns. It can be asked for once."""
+        sample, self.samples = Rows.joined(self.samples), []
+        witnesses = self.witnesses[0]
+        if len(columns) < len(self.schema.columns):
+            sample, witnesses = (
+                it._replace(values=it.values[columns]) for it in (sample, witnesses)
+            )
+        return sample, sample.with_more(witnesses)
 
     def _witness(self, more: list[Rows]) -> None:
         self.witnesses = [Rows.joined([*self.witnesses, *more]).witnesses(self.schema)]

@@ -30,6 +30,7 @@ LARGE = 1_000_000_000
 CELL_BYTES = 24
 # Files of fewer bytes than this in all are not looked into.
 SMALL = 200_000
+HEAD_BYTES = 4_096
 WHOLE = "this needs the table in memory"
 UNFIT = (
     "cannot be streamed, as only Parquet files and CSV files with line feeds, not in UTF-16, can"
@@ -76,7 +77,7 @@ def open_parts(
         raise RulewoodError(f"{why}; data.compute() brings a Dask DataFrame into memory")
     if reading.stream:
         raise RulewoodError(f"{found.name}: cannot be streamed: {why}")
-    if found.size > _memory():
+    if found.size > memory():
         raise RulewoodError(
             f"{found.name}: would take about {found.size / 1e9:,.0f} GB, more than this machine "
             f"has, and {why}; turn off {option('stream')} to try anyway"
@@ -84,7 +85,8 @@ def open_parts(
     return None
 
 
-def _memory() -> float:
+def memory() -> float:
+    """The machine's bytes, where the system tells."""
     if "SC_PHYS_PAGES" not in getattr(os, "sysconf_names", ()):
         return float("inf")
     return os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
@@ -194,6 +196,10 @@ def _pieces(
     reading: Reading,
     expected: Expected,
 ) -> list[Piece]:
+    for file, path in files:
+        with text.unpacked(path, file) as stream:
+            if format_of(file, stream.read(HEAD_BYTES)) != form:
+                raise RulewoodError(f"{file}: cannot be streamed with files of another format")
     opened = [
         ParquetFile(file, path, globs.keys_of(file, name))
         if form == "parquet"

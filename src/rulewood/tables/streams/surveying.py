@@ -19,7 +19,7 @@ from rulewood.tables.schema import Column, Schema, Task
 from rulewood.tables.source import Source
 from rulewood.tables.spelling import Speller
 from rulewood.tables.streams.census import Census, Enumerator, Summary
-from rulewood.tables.streams.findings import Findings, Rows
+from rulewood.tables.streams.findings import Findings
 from rulewood.tables.streams.opening import Opened, why_whole
 from rulewood.tables.streams.pieces import Piece
 from rulewood.tables.streams.stream import Stream
@@ -47,45 +47,37 @@ def survey(
         if column.kind == "number" and preparing.may_set_aside(column, places.types.get(at), frame)
     ]
     found = _findings(opened.parts, encoder, suspects)
-    preparing.require_targets(found.rows, target.name, speller)
-    found.remarks.counts = {
-        it: said for it, said in found.remarks.counts.items() if not isinstance(it, Unseen)
-    }
-    found.remarks.report(opened.name)
-    if unlabelled := census.weighted - found.rows:
-        preparing.note_unlabelled(unlabelled, "row", target.name, frame)
-    preparing.note_light(frame, found.rows, found.totals.sum())
+    unlabelled = census.weighted - found.rows
+    _report(found, unlabelled, speller)
     counters = [at for at, it in found.counters.items() if it and it.counts(found.rows)]
     if counters:
         aside[preparing.unless_declared(COUNTER)] = [schema.columns[at].name for at in counters]
     kept = [at for at in range(len(schema.columns)) if at not in counters]
-    sample = Rows.joined(found.samples)
-    scaled = [preparing.with_scale(schema.columns[at], sample.values[at]) for at in kept]
+    sample, witnesses = found.collected(kept)
+    own = tuple(map(preparing.with_scale, (schema.columns[at] for at in kept), sample.values))
     classes = np.arange(len(found.totals), dtype=float)
-    final = replace(
-        schema,
-        columns=preparing.with_decimal(scaled, speller),
-        positive=targets.positive_class(target, classes, found.totals, roles.positive),
-    )
+    positive = targets.positive_class(target, classes, found.totals, roles.positive)
+    final = replace(schema, columns=preparing.with_decimal(own, speller), positive=positive)
     reasons = preparing.note_aside(aside, frame)
-
-    def table(rows: Rows) -> Table:
-        cells, places = (rows.values[kept], rows.target, rows.weights), rows.places
-        return Table(
-            final,
-            *cells,
-            aside=reasons,
-            unlabelled=unlabelled,
-            places=Places(0, frame.height, places),
-        )
-
-    # Cells are read by their own column's decimal mark, which `final` may have from another.
-    encoder = replace(
-        encoder, schema=replace(final, columns=tuple(schema.columns[at] for at in kept))
+    drawn, telling = (
+        replace(rows.table(final, frame.height), aside=reasons, unlabelled=unlabelled)
+        for rows in (sample, witnesses)
     )
+    # Cells are read by their own column's decimal mark, which `final` may have from another.
+    encoder = replace(encoder, schema=replace(final, columns=own))
     parts = opened.parts.numbered().map(lambda part: replace(encoder.quietly(part), schema=final))
-    witnesses = Rows.joined([sample, *found.witnesses])
-    return Stream(final, parts, table(sample), table(witnesses), found.totals, found.rows)
+    return Stream(final, parts, drawn, telling, found.totals, found.rows)
+
+
+def _report(found: Findings, unlabelled: int, speller: Speller) -> None:
+    frame, name, counts = speller.frame, found.schema.target.name, found.remarks.counts
+    preparing.require_targets(found.rows, name, speller)
+    # A label that is no level was taken for a marker of a gap, and the census has said so.
+    others = {key: said for key, said in counts.items() if not isinstance(said, Unseen)}
+    replace(found.remarks, counts=others).report(frame.origin.name)
+    if unlabelled:
+        preparing.note_unlabelled(unlabelled, "row", name, frame)
+    preparing.note_light(frame, found.rows, found.totals.sum())
 
 
 def _census(
