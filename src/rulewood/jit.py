@@ -63,6 +63,12 @@ def pasted(function: Function) -> Function:
     )
 
 
+def fused(function: Function) -> Function:
+    """As `pasted`, for a polynomial: a product and a sum may be one instruction, rounded once."""
+    options = {"forceinline": True, "fastmath": {"contract"}, **_OPTIONS}
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **options)(function))
+
+
 def inline(function: Function) -> Function:
     """Paste a function into its one caller: each level of calls compiles all below it again."""
     return cast(Function, numba.njit(inline="always", **_OPTIONS)(function))

@@ -4,11 +4,13 @@ Missing is a value of its own, and its rule is the default.
 """
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from typing import ClassVar, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from rulewood.arrays import Floats, Ints
 from rulewood.jit import inner, kernel
@@ -26,12 +28,23 @@ from rulewood.learners.sorting import (
     RANK_SHIFT,
     sort_columns,
 )
+from rulewood.learners.trees.digest import digest
 from rulewood.models.base import CLASS_TIE
 from rulewood.models.conditions import Condition, Levels
 from rulewood.models.rules import RuleSet
 from rulewood.settings import Span, setting
+from rulewood.tables.schema import Column
+from rulewood.tables.streams.stream import Stream
 from rulewood.tables.table import Table
 from rulewood.threads import Crew
+
+
+class _Column(NamedTuple):
+    values: Floats
+    labels: NDArray[np.uint16]
+    counts: Floats
+    weights: Floats  # the counts, times their classes' weights
+    gaps: Callable[[Floats, Floats], tuple[Floats, Floats]] | None = None  # if the values are bins
 
 
 class _Parting(NamedTuple):
@@ -54,49 +67,82 @@ class OneR(Weighing):
 
     def learn(self, table: Table) -> RuleSet:
         totals, tuning, weights = weighed(self, table)
-        with Crew(self.n_jobs) as crew:
-            scores = crew.map(
-                lambda at: self._part(table, weights, at).right, range(len(table.values))
-            )
-        model = RuleSet(table.schema, self.name, (), tuning=tuning)
-        if not np.isfinite(scores).any():
-            return decided(model, [], totals[None])
-        column = int(np.argmax(np.array(scores) >= max(scores) - CLASS_TIE))
-        rules_on = partial(self._rules_on, model, table, weights)
-        journal.tell(Parted(float(weights.sum()), scores, column, rules_on))
-        return rules_on(column)
+        labels, model = (
+            table.target.astype(np.uint16),
+            RuleSet(table.schema, self.name, (), tuning=tuning),
+        )
+        return self._best(
+            model, totals, lambda at: _Column(table.values[at], labels, table.weights, weights)
+        )
 
-    def _rules_on(self, model: RuleSet, table: Table, weights: Floats, column: int) -> RuleSet:
-        _, rows, ends = self._part(table, weights, column)
-        counts = np.zeros((len(ends) + 1, len(model.classes)))
-        homes = np.searchsorted(ends, np.arange(len(rows)), side="right")
-        np.add.at(counts, (homes, table.target[rows].astype(np.intp)), table.weights[rows])
-        conditions = [(it,) for it in _conditions(table, column, rows, ends)]
-        if len(ends) == 1 and not counts[-1].any():
-            conditions, counts = [], counts[:1]
-        return decided(model, conditions, counts)
+    def streams(self) -> bool:
+        return True
+
+    def learn_stream(self, stream: Stream) -> RuleSet:
+        """The rows of one class in one bin stand as one. A number is cut only between bins."""
+        from rulewood.learners.trees.binned.counts import counted  # with its own kernels
+
+        totals, tuning, _ = weighed(self, digest(stream))
+        (bins, histogram), emphasis = counted(stream, self.n_jobs), tuning.emphasis(totals)
+
+        def column(at: int) -> _Column:
+            own = histogram[bins.offsets[at] : bins.offsets[at + 1]]
+            codes, labels = np.nonzero(own)
+            values, counts = np.where(codes < bins.sizes[at], codes, np.nan), own[codes, labels]
+            weights = counts if emphasis is None else counts * emphasis[labels]
+            return _Column(
+                values, labels.astype(np.uint16), counts, weights, partial(bins.gaps, at)
+            )
+
+        return self._best(RuleSet(stream.schema, self.name, (), tuning=tuning), totals, column)
 
     def learns_list(self) -> bool:
         return True
 
-    def _part(self, table: Table, weights: Floats, column: int) -> _Parting:
-        entries, ends = np.empty((1, len(table)), np.int64), np.empty(len(table), np.int64)
-        sort_columns(table.values, np.array([column]), table.target.astype(np.uint16), entries)
-        least = float(self.min_bucket) if table.schema.columns[column].has_order else -1.0
-        tallies = np.zeros((2, len(table.schema.classes)))
-        right, count = _part(entries[0], weights, least, tallies, ends)
+    def _best(self, model: RuleSet, totals: Floats, column: Callable[[int], _Column]) -> RuleSet:
+        with Crew(self.n_jobs) as crew:
+            scores = crew.map(
+                lambda at: self._part(model, at, column(at)).right, range(len(model.schema.columns))
+            )
+        if not np.isfinite(scores).any():
+            return decided(model, [], totals[None])
+
+        def rules_on(at: int) -> RuleSet:
+            return self._rules_on(model, at, column(at))
+
+        best = int(np.argmax(np.array(scores) >= max(scores) - CLASS_TIE))
+        journal.tell(Parted(float(column(best).weights.sum()), scores, best, rules_on))
+        return rules_on(best)
+
+    def _rules_on(self, model: RuleSet, at: int, column: _Column) -> RuleSet:
+        _, rows, ends = self._part(model, at, column)
+        counts = np.zeros((len(ends) + 1, len(model.classes)))
+        homes = np.searchsorted(ends, np.arange(len(rows)), side="right")
+        np.add.at(counts, (homes, column.labels[rows]), column.counts[rows])
+        conditions = [(it,) for it in _conditions(model.schema.columns[at], column, rows, ends)]
+        if len(ends) == 1 and not counts[-1].any():
+            conditions, counts = [], counts[:1]
+        return decided(model, conditions, counts)
+
+    def _part(self, model: RuleSet, at: int, column: _Column) -> _Parting:
+        length = len(column.values)
+        entries, ends = np.empty((1, length), np.int64), np.empty(length, np.int64)
+        sort_columns(column.values[None], np.zeros(1, np.int64), column.labels, entries)
+        least = float(self.min_bucket) if model.schema.columns[at].has_order else -1.0
+        tallies = np.zeros((2, len(model.classes)))
+        right, count = _part(entries[0], column.weights, least, tallies, ends)
         is_constant = entries[0, 0] >> RANK_SHIFT == entries[0, -1] >> RANK_SHIFT
         return _Parting(-math.inf if is_constant else right, entries[0] & PLACE_MASK, ends[:count])
 
 
-def _conditions(table: Table, at: int, rows: Ints, ends: Ints) -> list[Condition]:
-    column, values = table.schema.columns[at], table.values[at]
-    lasts = values[rows[ends - 1]]
-    if not column.has_order:
-        return [Levels(column, (int(code),)) for code in lasts]
-    cuts = thresholds(lasts[:-1], values[rows[ends[:-1]]], column.kind, "midpoint").tolist()
-    ranges = zip([-math.inf, *cuts], [*cuts, math.inf], strict=True)
-    return [between(column, low, high) for low, high in ranges]
+def _conditions(about: Column, column: _Column, rows: Ints, ends: Ints) -> list[Condition]:
+    lasts = column.values[rows[ends - 1]]
+    if not about.has_order:
+        return [Levels(about, (int(code),)) for code in lasts]
+    gaps = lasts[:-1], column.values[rows[ends[:-1]]]
+    cuts = thresholds(*(column.gaps(*gaps) if column.gaps else gaps), about.kind, "midpoint")
+    ranges = zip([-math.inf, *cuts.tolist()], [*cuts.tolist(), math.inf], strict=True)
+    return [between(about, low, high) for low, high in ranges]
 
 
 @kernel

@@ -72,14 +72,14 @@ def best_column(
     recipe: Recipe, node: Record, columns: Records, links: Ints, candidates: Records
 ) -> int:
     """The column with the best candidate, the earliest of those that tie; -1 if there is none."""
-    total, number = 0.0, 0
+    total, number, most = 0.0, 0, 0.0
     for column in range(len(candidates)):
         candidate, levels = candidates[column], columns[column].levels
         candidate.on_path = False
         if candidate.test == MULTIWAY and levels + (candidate.missing == levels) > node.most:
             candidate.gain = np.nan
         if not np.isnan(candidate.gain) and not columns[column].crowded:
-            total += candidate.gain
+            total, most = total + candidate.gain, max(most, candidate.gain)
             number += 1
     link = node.path
     while link >= 0:
@@ -88,8 +88,8 @@ def best_column(
     tie = node.tie / node.weight
     floor, bar, winner = recipe.min_gain / node.weight - tie, -np.inf, -1
     if node.weight < recipe.doubt_below:
-        is_slight = node.impurity < recipe.slight_below
-        floor = max(floor, is_slight * recipe.slight_gain / node.weight - tie)
+        is_slight = node.impurity < recipe.slight_below and most * node.weight < recipe.slight_gain
+        floor = np.inf if is_slight else max(floor, -tie)
     if recipe.ranking == BY_RATIO:
         floor, bar = max(floor, total / number - MEAN_GAIN_SLACK if number else np.inf), tie
     for column in range(len(candidates)):

@@ -148,14 +148,17 @@ class TreeLearner(TreeOptions):
     def _by_proper_score(self, nursery: Nursery) -> Tree:
         thrifty = self.pruning_folds is None and nursery.rows > FEW_ROWS
         folds = nursery.folds(self.pruning_folds or USUAL_FOLDS // (1 + thrifty), self.seed)
-        if thrifty and folds:
+        if spared := thrifty and nursery.spared(self.seed):
+            folds = [spared]
+        elif thrifty and folds:
             folds = folds[-math.ceil(ENOUGH_TEST_ROWS / nursery.count_of(folds[-1][1])) :]
         rehearse = partial(self._rehearse, nursery)
         if not (rehearsals := self._each(SIZING, rehearse, folds, nursery)):
             return self._cut_at(nursery.grow(), nursery, 0)
         # A user who sets the most leaves has already said how much is worth reading.
         price = sizing.readable_price(rehearsals, brevity=self.max_leaf_nodes is None)
-        tree = self._cut_at(self._grow_to_pay(nursery, price), nursery, price)
+        if not (spared and (tree := sizing.kept_tree(rehearsals[0], price))):
+            tree = self._cut_at(self._grow_to_pay(nursery, price), nursery, price)
         if self.smoothing is None and not tree.features:
             return smoothed(tree, sizing.best_smoothing(rehearsals, price))
         return tree

@@ -68,6 +68,10 @@ class Nursery:
     def hold_out(self, share: float, seed: int) -> Split | None:
         return hold_out(self.table, share, seed)
 
+    def spared(self, seed: int) -> Split | None:
+        """Rows to test on that are so few that a tree need not be grown again with them."""
+        return None
+
     def positions(self, rows: Selection | None) -> Ints:
         if rows is None:
             return np.arange(len(self.table))

@@ -10,8 +10,8 @@ from rulewood.learners import journal
 from rulewood.learners.trees.cost_complexity import HIGHEST, Curve
 from rulewood.learners.trees.events import Rehearsed, Smoothed
 from rulewood.learners.trees.losses import node_losses
-from rulewood.learners.trees.outputs import smoothed
-from rulewood.models.tree import Tree
+from rulewood.learners.trees.outputs import rebuilt, smoothed
+from rulewood.models.tree import Tree, rows_of
 
 # Prices are tried a quarter of an octave apart, down to this many octaves below the highest.
 STEPS_PER_OCTAVE = 4
@@ -27,6 +27,10 @@ READING_POWER = 0.25
 USUAL_PRICE = 3.0
 DOUBT = 4.0
 SMOOTHINGS = 0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0
+# A fold's price serves a tree of more rows, and so is lower for each row. This does likewise for a
+# fold's own tree, which is kept if its test rows would add less accuracy or R squared than that.
+FOLD_SHARE = 0.8
+SLIGHT_LOSS = 0.0015
 
 
 @dataclass(frozen=True)
@@ -73,6 +77,27 @@ def readable_price(rehearsals: Sequence[Rehearsal], brevity: bool) -> float:
     best = int(np.argmax(charged <= charged.min() + 1e-12 * total[0]))
     journal.tell(Rehearsed(len(rehearsals), steps, total, best, leaves=leaves, charged=charged))
     return float(steps[best])
+
+
+def kept_tree(rehearsal: Rehearsal, price: float) -> Tree | None:
+    """The fold's own tree, pruned and with the counts of all rows, if another would be no better.
+
+    The test rows would have closed about their share of the gap between the tree's errors on them
+    and on its own rows.
+    """
+    tree, order = rehearsal.tree.cut_with_order(rehearsal.prices <= FOLD_SHARE * price)
+    own, held = tree.stats, rehearsal.stats.take(order, axis=0)
+    rows = np.array([rows_of(tree.schema, it[:1])[0] for it in (own, held)])
+    errors = np.array([node_losses(tree, it, "errors") @ tree.is_leaf for it in (own, held)]) / rows
+    unit = 1 if tree.classes else own[0, 2] / rows[0]
+    if not (errors[1] - errors[0]) * rows[1] / rows.sum() <= SLIGHT_LOSS * unit:
+        return None
+    stats = own + held
+    if not tree.classes:
+        apart = held[:, 1] - own[:, 1]
+        shift = apart * held[:, 0] / np.where(stats[:, 0] > 0, stats[:, 0], 1)
+        stats[:, 1], stats[:, 2] = own[:, 1] + shift, stats[:, 2] + own[:, 0] * apart * shift
+    return rebuilt(tree, stats)
 
 
 def best_smoothing(rehearsals: Sequence[Rehearsal], price: float) -> float:

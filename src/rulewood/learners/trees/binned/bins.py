@@ -49,11 +49,11 @@ class Bins:
         """Where each column begins in a histogram, and last, the histogram's length."""
         return np.concatenate(([1], 1 + np.cumsum(self.sizes + 1)))
 
-    def gaps(self, columns: Ints, below: Ints, above: Ints) -> tuple[Floats, Floats]:
+    def gaps(self, columns: Ints | int, below: Floats, above: Floats) -> tuple[Floats, Floats]:
         """The values between which a threshold may lie, to part these bins and no others' rows."""
-        exact = self.is_exact[columns]
-        low = self.tops[columns, np.where(exact, below, (below + above - 1) // 2)]
-        return low, np.where(exact, self.tops[columns, above], np.nextafter(low, np.inf))
+        exact, first, last = self.is_exact[columns], below.astype(np.intp), above.astype(np.intp)
+        low = self.tops[columns, np.where(exact, first, (first + last - 1) // 2)]
+        return low, np.where(exact, self.tops[columns, last], np.nextafter(low, np.inf))
 
     def last_below(self, columns: Ints, limits: Floats) -> Ints:
         """The last bin whose values are no more than each threshold."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rulewood.arrays import Flags, Floats, Ints
-from rulewood.jit import kernel
+from rulewood.jit import inline, kernel
 from rulewood.learners.stakes import emphasised
 from rulewood.learners.trees.binned.bins import Bins
 from rulewood.tables.table import Table
@@ -21,6 +21,7 @@ STINT_CELLS = 1_000_000
 
 class Coded(NamedTuple):
     codes: Codes  # [row, column]; the last column is the class
+    columns: Codes  # [column, row]: the same, since a test reads one column of many rows
     target: Floats  # empty for classes
     weights: Floats  # on the grid; empty if all are 1
     unknown: Ints  # each column's code for a missing value
@@ -42,19 +43,24 @@ def coded(
     classes = len(table.schema.classes)
     largest = max(classes - 1, bins.sizes.max(initial=0))
     codes = np.empty((len(table), len(bins.sizes) + 1), np.min_scalar_type(largest))
+    columns = np.empty((len(bins.sizes), len(table)), codes.dtype)
     labels = table.target[: len(table) * bool(classes)]
     step = max(CACHED_ROWS, STINT_CELLS // codes.shape[1])
 
     def code(start: int) -> None:
         checkpoint()
-        own = codes[start : start + step]
-        _code(table.values, labels, bins.tops, bins.sizes, bins.has_order, start, own)
+        own, places = codes[start : start + step], np.empty(CACHED_ROWS, np.uint64)
+        _code(
+            table.values, labels, bins.tops, bins.sizes, bins.has_order, start, places, columns, own
+        )
 
     with Crew(n_jobs) as crew:
         crew.map(code, range(0, len(table), step))
     weights = emphasised(table, emphasis)
     weights = np.empty(0) if (weights == 1).all() else on_grid(weights, grid)
-    return Coded(codes, np.empty(0) if classes else table.target, weights, bins.sizes, grid)
+    return Coded(
+        codes, columns, np.empty(0) if classes else table.target, weights, bins.sizes, grid
+    )
 
 
 @kernel
@@ -65,20 +71,40 @@ def _code(
     sizes: Ints,
     has_order: Flags,
     first: int,
+    places: NDArray[np.uint64],
+    columns: Codes,
     codes: Codes,
 ) -> None:
     for start in range(0, len(codes), CACHED_ROWS):
         own = codes[start : start + CACHED_ROWS]
         for column in range(len(sizes)):
             cells, ends, size = values[column][first + start :], tops[column], sizes[column]
-            if not has_order[column]:
+            found = columns[column][first + start :]
+            if has_order[column]:
+                _search(cells, ends, size, places[: len(own)])
                 for row in range(len(own)):
-                    own[row, column] = size if np.isnan(cells[row]) else int(cells[row])
-                continue
+                    found[row] = places[row]
+            else:
+                for row in range(len(own)):
+                    found[row] = np.int32(size if np.isnan(cells[row]) else cells[row])
             for row in range(len(own)):
-                cell, code = cells[row], np.uint64(0)
-                for step in (128, 64, 32, 16, 8, 4, 2, 1):
-                    code += np.uint64(ends[code + np.uint64(step - 1)] < cell) * np.uint64(step)
-                own[row, column] = size if np.isnan(cell) else np.int64(code)
+                own[row, column] = found[row]
         for row in range(len(own)):
             own[row, len(sizes)] = int(labels[first + start + row]) if len(labels) else 0
+
+
+@inline
+def _search(cells: Floats, tops: Floats, unknown: int, places: NDArray[np.uint64]) -> None:
+    """Halve the bins for all of the cells at once, so that no step waits for the one before."""
+    for row in range(len(places)):
+        places[row] = 0
+    step = 1
+    while 2 * step < unknown:
+        step *= 2
+    while step:
+        probes, stride = tops[step - 1 :], np.uint64(step)
+        for row in range(len(places)):
+            places[row] += stride * np.uint64(probes[places[row]] < cells[row])
+        step >>= 1
+    for row in range(len(places)):
+        places[row] = np.uint64(unknown) if np.isnan(cells[row]) else places[row]

@@ -17,10 +17,12 @@ from numpy.typing import NDArray
 from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.jit import inline, inner, kernel, pasted
 from rulewood.learners.trees.binned.coding import Coded, Codes
+from rulewood.learners.trees.criteria import clear
 from rulewood.models.nodes import BLEND, branch_of
 
 Order: TypeAlias = NDArray[np.uint32]
 
+BLOCK = 1024
 AHEAD = 24  # A row's codes are sent for when it is this many rows away.
 
 
@@ -69,7 +71,7 @@ def sort_rows(
     bounds: Ints,
     ways: Order,
 ) -> None:
-    """Deal the rows of these nodes, in one lane, to their children. `ways` is room for one test."""
+    """Deal the rows of these nodes, in one lane, to their children. `ways` is room to work in."""
     for index in due:
         node, start, stop = wiring.nodes[index], bounds[index, lane, 0], bounds[index, lane, 1]
         unknown, own = (
@@ -79,25 +81,28 @@ def sort_rows(
         for code in range(unknown + 1):
             way = way_of(node, wiring.sets, code, unknown)
             ways[code] = node.count if way == BLEND else way
+        codes = shard.columns[node.column]
         if node.count == 2 and node.missing != BLEND:
-            middle = start + _in_two(
-                shard.codes, node.column, ways, order[start:stop], spare[start:]
-            )
+            middle = start + _in_two(codes, ways, order[start:stop], spare[start:])
             own[0, 0], own[0, 1], own[1, 0], own[1, 1] = start, middle, middle, stop
         else:
-            _in_many(shard.codes, node.column, ways, order, spare, start, stop, own)
+            _in_many(codes, ways, order, spare, start, stop, own)
 
 
 @inline
-def _in_two(codes: Codes, column: int, ways: Order, rows: Order, spare: Order) -> int:
+def _in_two(codes: Codes, ways: Order, rows: Order, spare: Order) -> int:
     """With no branch to mispredict. Give the number on the left."""
-    left, right, own = np.uint64(0), np.uint64(0), np.uint64(column)
-    for index in range(len(rows)):
-        _send_for(codes, rows, index, column)
-        row = rows[index]
-        way = np.uint64(ways[codes[row, own]])
-        rows[left] = spare[right] = row
-        left, right = left + (way ^ np.uint64(1)), right + way
+    taken = ways[len(ways) - BLOCK :]
+    left = right = np.uint64(0)
+    for start in range(0, len(rows), len(taken)):
+        # The ways come first, since a fetch would wait for each store whose place is not yet known.
+        block = rows[start : start + len(taken)]
+        for index in range(len(block)):
+            taken[index] = ways[codes[block[index]]]
+        for index in range(len(block)):
+            way = np.uint64(taken[index])
+            rows[left] = spare[right] = block[index]
+            left, right = left + (way ^ np.uint64(1)), right + way
     rest = rows[np.int64(left) :]
     for index in range(len(rest)):
         rest[index] = spare[index]
@@ -107,7 +112,6 @@ def _in_two(codes: Codes, column: int, ways: Order, rows: Order, spare: Order) -
 @inline
 def _in_many(
     codes: Codes,
-    column: int,
     ways: Order,
     order: Order,
     spare: Order,
@@ -119,7 +123,7 @@ def _in_many(
         bounds[way, 1] = 0
     for index in range(start, stop):
         spare[index] = order[index]
-        taken = ways[codes[order[index], column]]
+        taken = ways[codes[order[index]]]
         if taken < len(bounds):
             bounds[taken, 1] += 1
     behind = start
@@ -128,7 +132,7 @@ def _in_many(
         bounds[way, 0] = bounds[way, 1] = behind
         behind += size
     for index in range(start, stop):
-        taken = ways[codes[spare[index], column]]
+        taken = ways[codes[spare[index]]]
         if taken < len(bounds):
             order[bounds[taken, 1]] = spare[index]
             bounds[taken, 1] += 1
@@ -181,9 +185,7 @@ def count_rows(
     for at in range(len(bounds)):
         histogram = histograms[at]
         own = histogram[np.int64(offsets[first]) * (first > 0) : np.int64(offsets[last])]
-        for cell in range(len(own) * is_fresh):
-            for index in range(own.shape[1]):
-                own[cell, index] = 0.0
+        clear(own.reshape(own.size)[: own.size * is_fresh])
         for lane in range(bounds.shape[1]):
             rows = order[bounds[at, lane, 0] : bounds[at, lane, 1]]
             for index in range(len(rows)):

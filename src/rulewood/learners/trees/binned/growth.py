@@ -9,6 +9,7 @@ from rulewood.arrays import Flags, Floats, Ints, Records
 from rulewood.folds import Selection
 from rulewood.learners.trees.best_first import rank
 from rulewood.learners.trees.binned.counting import Wiring
+from rulewood.learners.trees.binned.scans import new_sheet
 from rulewood.learners.trees.binned.scoring import Layout
 from rulewood.learners.trees.binned.shard import Request, Scratch, Shard
 from rulewood.learners.trees.binned.steps import BUD, TURN, Round, settle, sprout
@@ -25,22 +26,21 @@ from rulewood.models.nodes import make_leaves
 from rulewood.parts import Parts
 from rulewood.progress import stage
 from rulewood.tables.table import spans
-from rulewood.threads import Crew, checkpoint
+from rulewood.threads import checkpoint
 
 # The histograms of one round. A level that needs more takes several.
-ROUND_BYTES = 2**26
+ROUND_BYTES, ROUND_NODES = 2**26, 20_000
 SHARED_CELLS = 20_000  # Fewer are surveyed sooner than a thread is woken.
 JOBS_PER_THREAD = 3
-SLIGHT_SHARE = 5e-6
-HOPEFUL_TIMES = 200  # A node is small if its impurity is less than so many slight gains.
+# The slight gain is so many bits or, if more, this share of the root's impurity. A node is small if
+# its own impurity is less than so many of them.
+SLIGHT_BITS, SLIGHT_SHARE, HOPEFUL_TIMES = 4.0, 5e-6, 100
 
 
 class LevelGrowth:
     """One tree, from a selection of the shards' rows."""
 
-    slight_bits = (
-        0.0  # If set, a small node is split only for more bits, and a share of the root's.
-    )
+    slight = 0.0  # A small node is split only for this many times the slight gain.
 
     def __init__(
         self,
@@ -49,13 +49,12 @@ class LevelGrowth:
         shards: Parts[Shard],
         selection: Selection | None,
         origin: float,
-        n_jobs: int | None,
         scratch: Scratch,
     ) -> None:
         self.recipe, self.layout, self.shards, self.selection = recipe, layout, shards, selection
-        self.n_jobs, self.scratch, self.key = n_jobs, scratch, uuid.uuid4()
+        self.scratch, self.key = scratch, uuid.uuid4()
         self.shape = int(layout.offsets[-1]), len(layout.rows)
-        self.most = max(2, ROUND_BYTES // (8 * self.shape[0] * self.shape[1]))
+        self.most = int(np.clip(ROUND_BYTES // (8 * self.shape[0] * self.shape[1]), 2, ROUND_NODES))
         self.pool = scratch.take("pool", np.float64, self.most, *self.shape)
         self.widest = max(2, int(layout.columns["levels"].max(initial=0)) + 1)
         self.sapling = new_sapling(FIRST_NODES + self.widest, self.shape[1])
@@ -135,7 +134,7 @@ class LevelGrowth:
             sapling.nodes[:count], sapling.sets[: self.tally["words"]], self.shares[:count]
         )
         origins, offsets = self.buds["origin"][wanted], self.layout.offsets
-        room = offsets, self.shape[1], self.n_jobs, self.scratch
+        room = offsets, self.shape[1], self.scratch
         request = Request(self.key, self.selection, wiring, wanted, origins, *room)
         counted = request.histograms(self.shards)
         taken = Round(
@@ -145,9 +144,11 @@ class LevelGrowth:
             self.pool,
         )
         self._settle(np.require(counted, requirements=["W", "A", "C"]), taken)
-        if self.slight_bits and count == 1:
+        if self.slight and count == 1:
             root = sapling.frontier[0]
-            gain = float(max(self.slight_bits * root["scale"], SLIGHT_SHARE * root["impurity"]))
+            gain = self.slight * float(
+                max(SLIGHT_BITS * root["scale"], SLIGHT_SHARE * root["impurity"])
+            )
             self.recipe = self.recipe._replace(slight_gain=gain, slight_below=HOPEFUL_TIMES * gain)
         self.buds["is_waiting"][nodes], self.held, done = False, turns, 0
         while done < len(turns):
@@ -165,12 +166,16 @@ class LevelGrowth:
         is_worth = family["count"] <= 1 + 2 * np.bincount(parents)[parents]
         inherits = self.buds["is_heir"][nodes] & (slots[parents] >= 0) & is_worth
         firsts, counts = family["first"][inherits], family["count"][inherits]
-        wanted = np.setdiff1d(np.union1d(nodes, spans(firsts, counts)), nodes[inherits])
+        is_wanted, is_free = np.zeros(len(slots), bool), np.ones(self.most, bool)
+        is_wanted[spans(firsts, counts)] = True
+        is_wanted[nodes] = ~inherits
+        wanted = np.flatnonzero(is_wanted)
         turns["node"], turns["inherits"] = nodes, inherits
         turns["first"] = np.searchsorted(wanted, np.where(inherits, family["first"], nodes))
         turns["last"] = turns["first"] + np.where(inherits, family["count"] - 1, 1)
-        turns["slot"][inherits] = kept = slots[parents[inherits]]
-        turns["slot"][~inherits] = np.setdiff1d(np.arange(len(nodes)), kept)[: np.sum(~inherits)]
+        turns["slot"] = slots[parents]
+        is_free[turns["slot"][inherits]] = False
+        turns["slot"][~inherits] = np.flatnonzero(is_free)[: len(nodes) - len(firsts)]
         return turns, wanted
 
     def _settle(self, counted: Floats, taken: Round) -> None:
@@ -178,12 +183,13 @@ class LevelGrowth:
             vectors = np.empty((VECTORS, self.shape[1]))
             vectors[ROWS] = self.layout.rows
             arrays = self.layout, self.sapling, self.buds, counted, _some(taken, own)
-            settle(self.recipe, *arrays, new_counts(self.widest, self.shape[1]), vectors)
+            room = new_counts(self.widest, self.shape[1]), vectors, new_sheet(self.shape[1])
+            settle(self.recipe, *arrays, *room)
 
-        count = len(taken.turns)
-        with Crew(self.n_jobs if count * self.shape[0] > SHARED_CELLS else 1) as crew:
-            step = -(-count // (JOBS_PER_THREAD * crew.size if crew.size > 1 else 1))
-            crew.map(some, [slice(start, start + step) for start in range(0, count, step)])
+        count, crew = len(taken.turns), self.scratch.crew
+        is_shared = crew.size > 1 and count * self.shape[0] > SHARED_CELLS
+        step = -(-count // (JOBS_PER_THREAD * crew.size if is_shared else 1))
+        crew.map(some, [slice(start, start + step) for start in range(0, count, step)])
 
     def _reserve(self) -> None:
         self.sapling = with_room(self.sapling, self.widest)

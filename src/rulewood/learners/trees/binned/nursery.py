@@ -9,9 +9,8 @@ import numpy as np
 
 from rulewood.arrays import Floats
 from rulewood.folds import Lot, Selection
-from rulewood.learners.stakes import check_magnitudes
 from rulewood.learners.trees.binned.bins import Bins
-from rulewood.learners.trees.binned.coding import coded, grid_for, on_grid
+from rulewood.learners.trees.binned.coding import grid_for, on_grid
 from rulewood.learners.trees.binned.counting import Wiring
 from rulewood.learners.trees.binned.growth import LevelGrowth
 from rulewood.learners.trees.binned.scoring import Layout
@@ -30,17 +29,23 @@ from rulewood.models.tuning import Tuning
 from rulewood.parts import Parts
 from rulewood.tables.streams.stream import Stream
 from rulewood.tables.table import Table
+from rulewood.threads import Crew
 
 LOGS = 2**18  # Larger counts are so few that their logarithms are better worked out.
-# The default tree is pruned hard, so on many rows a small node is not split for fewer bits.
-SLIGHT_BITS = 4.0
+# On so many rows the default tree is pruned hard, so its slightest splits are not grown. If one
+# fold's tree was not good enough to keep, those matter more, and the next is less sparing.
 AMPLE_ROWS = 100_000
+FINAL_SLIGHT = 0.25
+SPARED_SHARE, SPARED_ROWS = 0.08, (20_000, 250_000)
 FEWEST_ROWS = 20  # from which lots are drawn
 INNER_SEEDS = 2**32  # so that these lots are independent of those of an estimate around them
 
 
 class BinnedNursery(Nursery):
     """`table` is the whole table if that is in memory, and else the stream's digest."""
+
+    shards: Parts[Shard]
+    scratch: Scratch
 
     def __init__(self, options: TreeOptions, stream: Stream, tuning: Tuning, table: Table):
         self.options, self.tuning, self.totals = options, tuning, stream.totals
@@ -62,7 +67,6 @@ class BinnedNursery(Nursery):
             log_table(min(LOGS, stream.rows)),
             row_units(stream.schema) / (1 if self.emphasis is None else self.emphasis),
         )
-        self.scratch = Scratch()
 
     @classmethod
     @contextmanager
@@ -70,11 +74,10 @@ class BinnedNursery(Nursery):
         cls, options: TreeOptions, stream: Stream, tuning: Tuning, table: Table
     ) -> Iterator["BinnedNursery"]:
         nursery = cls(options, stream, tuning, table)
-        shard = partial(_shard, nursery.bins, nursery.emphasis, nursery.grid, options.n_jobs)
-        with stream.parts.map(shard).kept() as nursery.shards:
+        shard = partial(Shard.of, nursery.bins, nursery.emphasis, nursery.grid, options.n_jobs)
+        with stream.parts.map(shard).kept() as nursery.shards, Crew(options.n_jobs) as crew:
+            nursery.scratch = Scratch(crew)
             yield nursery
-
-    shards: Parts[Shard]
 
     @property
     def cells(self) -> int:
@@ -95,16 +98,20 @@ class BinnedNursery(Nursery):
             return super().hold_out(share, seed)
         return Lot.share(share, INNER_SEEDS + seed) if self.rows >= FEWEST_ROWS else None
 
+    def spared(self, seed: int) -> Split | None:
+        if not self._draws_lots or self.rows < AMPLE_ROWS:
+            return None
+        spared = np.clip(SPARED_SHARE * self.rows, *SPARED_ROWS)
+        return Lot.share(float(spared / self.rows), INNER_SEEDS + seed)
+
     def count_of(self, rows: Selection) -> float:
         return self.rows * (rows.high - rows.low) if isinstance(rows, Lot) else len(rows)
 
     def grow(self, rows: Selection | None = None, min_error: float = 0.0) -> Tree:
         recipe, options = self._stopping_at(min_error), self.options
-        growth = LevelGrowth(
-            recipe, self.layout, self.shards, rows, self.origin, options.n_jobs, self.scratch
-        )
+        growth = LevelGrowth(recipe, self.layout, self.shards, rows, self.origin, self.scratch)
         if options.wary and options.pruning == "proper_score" and options.ccp_alpha is None:
-            growth.slight_bits = SLIGHT_BITS * min(self.rows / AMPLE_ROWS, 1)
+            growth.slight = (1 if rows is not None else FINAL_SLIGHT) * (self.rows >= AMPLE_ROWS)
         grown = joined(growth.finish(options.max_leaf_nodes), [])
         self._in_units(grown)
         tops = self.bins.tops  # which stand for the values that were seen
@@ -120,7 +127,7 @@ class BinnedNursery(Nursery):
         )
         wiring, stats = Wiring(nodes, tree.sets.copy(), tree.shares), np.zeros_like(tree.stats)
         origins = np.full(len(leaves), 0.0 if tree.classes else tree.stats[0, 1])
-        totals = self.bins.offsets[:1], stats.shape[1], self.options.n_jobs, self.scratch
+        totals = self.bins.offsets[:1], stats.shape[1], self.scratch
         request = Request(uuid.uuid4(), rows, wiring, leaves, origins, *totals)
         stats[leaves] = request.histograms(self.shards)[:, 0]
         return from_leaves(tree, stats if self.emphasis is None else stats / self.emphasis)
@@ -130,13 +137,5 @@ class BinnedNursery(Nursery):
         tests = (grown.nodes["test"] == THRESHOLD) & ~np.isnan(grown.above)
         sides = grown.nodes["threshold"][tests], grown.above[tests]
         grown.nodes["threshold"][tests], grown.above[tests] = self.bins.gaps(
-            grown.nodes["column"][tests], *(side.astype(np.int64) for side in sides)
+            grown.nodes["column"][tests], *sides
         )
-
-
-def _shard(
-    bins: Bins, emphasis: Floats | None, grid: float, n_jobs: int | None, table: Table
-) -> Shard:
-    if len(table) and not table.schema.classes:
-        check_magnitudes(table)
-    return Shard(coded(table, bins, emphasis, grid, n_jobs), table.places)

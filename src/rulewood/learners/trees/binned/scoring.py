@@ -6,11 +6,10 @@ import numpy as np
 
 from rulewood.arrays import Flags, Floats, Ints, Record, Records
 from rulewood.jit import inline, inner
-from rulewood.learners.sorting import MISSING_RANK
-from rulewood.learners.trees.criteria import is_regression, move, rows_in, two_sided, weight_of
+from rulewood.learners.trees.binned.scans import scan_bins
+from rulewood.learners.trees.criteria import move, weight_of
 from rulewood.learners.trees.levels import best_levels
-from rulewood.learners.trees.scans import is_allowed
-from rulewood.learners.trees.state import LEFT, RIGHT, ROWS, TOTAL, UNKNOWN, WHOLE, Counts, Recipe
+from rulewood.learners.trees.state import TOTAL, UNKNOWN, Counts, Recipe
 from rulewood.learners.trees.thresholds import offer, plan_sides, start_side
 
 
@@ -33,6 +32,7 @@ def survey(
     histogram: Floats,
     counts: Counts,
     vectors: Floats,
+    sheet: Floats,
     chosen: Ints,
     candidates: Records,
 ) -> None:
@@ -43,7 +43,7 @@ def survey(
         column, candidate = layout.columns[at], candidates[at]
         bins, candidate.gain = histogram[layout.offsets[at] : layout.offsets[at + 1]], np.nan
         if layout.has_order[at]:
-            _best_cut(recipe, node, bins, vectors, layout.logs, column, candidate)
+            _best_cut(recipe, node, bins, vectors, sheet, layout.logs, column, candidate)
             continue
         size, first = len(bins), layout.nominal[column.slot]
         own = Counts(
@@ -75,6 +75,7 @@ def _best_cut(
     node: Record,
     bins: Floats,
     vectors: Floats,
+    sheet: Floats,
     logs: Floats,
     column: Record,
     candidate: Record,
@@ -82,48 +83,19 @@ def _best_cut(
     unknown, known = vectors[UNKNOWN], len(bins) - 1
     for index in range(len(unknown)):
         unknown[index] = bins[known, index]
+    first, last = 0, known + 0
+    while first < last and weight_of(recipe.criterion, bins[first]) == 0:
+        first += 1
+    while first < last and weight_of(recipe.criterion, bins[last - 1]) == 0:
+        last -= 1
     sides, least = plan_sides(recipe, node, vectors)
-    for side in range(sides):
+    for side in range(sides if first < last else 0):
         before = start_side(recipe, node, side, vectors, logs)
-        scanned = bins[: known + sides - 1 - side]
-        found = _scan(recipe.criterion, scanned, known, vectors, logs, least, node.tie, column)
+        # Only on the first of two sides may the last bin be cut from the missing values.
+        is_last_free = sides - side == 2
+        scanned = bins[first : last - 1 + is_last_free]
+        after, cut, on_left, tried = scan_bins(
+            recipe.criterion, scanned, is_last_free, vectors, sheet, logs, least, node.tie, column
+        )
+        found = after, cut and first + cut, on_left, tried
         offer(recipe, node, column, before, found, side, sides, unknown, logs, candidate)
-
-
-@inner
-def _scan(
-    criterion: int,
-    bins: Floats,
-    known: int,
-    vectors: Floats,
-    logs: Floats,
-    least: float,
-    tie: float,
-    column: Record,
-) -> tuple[float, int, float, int]:
-    """As `scans.scan`, a bin at a time. The cut counts the bins up to the last on the left."""
-    left, right, whole = vectors[LEFT], vectors[RIGHT], vectors[WHOLE]
-    for index in range(len(left)):
-        whole[index] = left[index] + right[index]
-    weight, rows = weight_of(criterion, whole), rows_in(whole, vectors[ROWS])
-    watched = 1 if is_regression(criterion) else column.watched
-    best, cut, cut_weight, tried, moved = np.inf, 0, 0.0, 0, 0
-    for at in range(len(bins)):
-        if weight_of(criterion, bins[at]) == 0:
-            continue
-        on_left, rows_left = weight_of(criterion, left), rows_in(left, vectors[ROWS])
-        if moved and min(rows_left, rows - rows_left) >= least:
-            tried += 1
-            for index in range(len(left)):
-                right[index] = whole[index] - left[index]
-            score = two_sided(criterion, left, right, on_left, weight - on_left, logs)
-            if score < best - tie and is_allowed(
-                column.direction,
-                MISSING_RANK if at == known else at,
-                left[watched] / on_left,
-                right[watched] / (weight - on_left),
-            ):
-                best, cut, cut_weight = score, moved, on_left
-        move(bins[at], left, 1.0)
-        moved = at + 1
-    return best, cut, cut_weight, tried

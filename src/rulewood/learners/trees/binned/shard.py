@@ -15,32 +15,41 @@ from numpy.typing import DTypeLike, NDArray
 
 from rulewood.arrays import Flags, Floats, Ints
 from rulewood.folds import Lot, Selection
-from rulewood.learners.trees.binned.coding import Coded
-from rulewood.learners.trees.binned.counting import Wiring, count_blended, count_rows, sort_rows
+from rulewood.learners.stakes import check_magnitudes
+from rulewood.learners.trees.binned.bins import Bins
+from rulewood.learners.trees.binned.coding import Coded, coded
+from rulewood.learners.trees.binned.counting import (
+    BLOCK,
+    Wiring,
+    count_blended,
+    count_rows,
+    sort_rows,
+)
 from rulewood.learners.trees.growth import enlarged
 from rulewood.learners.trees.losses import sum_upward
 from rulewood.models.nodes import BLEND
 from rulewood.parts import Parts
-from rulewood.tables.table import Places
+from rulewood.tables.table import Places, Table
 from rulewood.threads import Crew, checkpoint
 
-# Fewer cells than this are counted sooner than a thread is woken.
+# Fewer rows of a lane are sorted, and fewer cells counted, sooner than a thread is woken.
+SHARED_ROWS = 30_000
 SHARED_CELLS = 200_000
 JOBS_PER_THREAD = 2
 
 
 class Scratch:
-    """Memory that serves round after round, since new pages are slow.
+    """Threads and memory that serve round after round, since new ones are slow.
 
-    A copy keeps nothing, since a worker may count for several tasks at once.
+    A copy has neither, since a worker may count for several tasks at once.
     """
 
-    def __init__(self, keeps: bool = True) -> None:
-        self._keeps = keeps
+    def __init__(self, crew: Crew | None = None) -> None:
+        self.crew, self._keeps = crew or Crew(1), crew is not None
         self._arrays: dict[str, NDArray[Any]] = {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Scratch, (False,)
+        return Scratch, ()
 
     def take(self, name: str, kind: DTypeLike, *shape: int) -> NDArray[Any]:
         if not self._keeps:
@@ -60,7 +69,6 @@ class Request:
     origins: Floats  # for each, the number about which its moments are taken
     offsets: Ints  # of the columns to count, which are all or none
     width: int
-    n_jobs: int | None
     scratch: Scratch
 
     def histograms(self, shards: Parts["Shard"]) -> Floats:
@@ -88,6 +96,14 @@ class Shard:
         self._order = np.empty(len(coded.codes), np.uint32) if order is None else _writeable(order)
         self._key: object = None
 
+    @classmethod
+    def of(
+        cls, bins: Bins, emphasis: Floats | None, grid: float, n_jobs: int | None, table: Table
+    ) -> "Shard":
+        if len(table) and not table.schema.classes:
+            check_magnitudes(table)
+        return cls(coded(table, bins, emphasis, grid, n_jobs), table.places)
+
     def __reduce__(self) -> tuple[Any, ...]:
         return Shard, (self._coded, self._places, self._order)  # `order` only as room
 
@@ -100,13 +116,12 @@ class Shard:
         if total is None:
             shape = len(request.wanted), request.offsets[-1], request.width
             total = request.scratch.take("counts", np.float64, *shape)
-        with Crew(request.n_jobs) as crew:
-            key, self._key = self._key, None  # Work that is interrupted leaves no cache.
-            if key != request.key:
-                self._begin(request.selection, crew.size)
-            self._sort(request, crew)
-            self._key = request.key
-            self._count(request, crew, is_fresh, total)
+        crew, key, self._key = request.scratch.crew, self._key, None  # in case it is interrupted
+        if key != request.key:
+            self._begin(request.selection, crew.size)
+        self._sort(request, crew)
+        self._key = request.key
+        self._count(request, crew, is_fresh, total)
         self._count_blended(request, total)
         return total
 
@@ -129,11 +144,12 @@ class Shard:
         spare = request.scratch.take("spare", np.uint32, len(self._order))
 
         def sort(lane: int) -> None:
-            ways = np.empty(self._coded.unknown.max() + 1, np.uint32)
+            ways = np.empty(self._coded.unknown.max() + 1 + BLOCK, np.uint32)
             sort_rows(wiring, due, lane, self._coded, self._order, spare, self._bounds, ways)
 
-        if len(due):
-            crew.map(sort, range(self._bounds.shape[1]))
+        # A node's bounds are known once its parent's rows are sorted, as in growth they are.
+        is_small = had > 1 and np.ptp(self._bounds[due, 0], axis=1).sum() < SHARED_ROWS
+        (Crew(1) if is_small else crew).map(sort, range(self._bounds.shape[1] if len(due) else 0))
         self._is_sorted[due] = True
 
     def _count(self, request: Request, crew: Crew, is_fresh: bool, total: Floats) -> None:

@@ -73,6 +73,7 @@ def settle(
     taken: Round,
     counts: Counts,
     vectors: Floats,
+    sheet: Floats,
 ) -> None:
     """Put each node's histogram in the pool, and survey it if the node may be split."""
     for at in range(len(taken.turns)):
@@ -91,15 +92,14 @@ def settle(
             stats[1] = mean
         if turn.is_open:
             own = taken.candidates[at]
-            survey(recipe, layout, entry, histogram, counts, vectors, taken.chosen[at], own)
+            survey(recipe, layout, entry, histogram, counts, vectors, sheet, taken.chosen[at], own)
 
 
 @inline
 def _combine(counted: Floats, histogram: Floats, subtracts: bool) -> None:
-    for cell in range(len(counted)):
-        for index in range(counted.shape[1]):
-            own = counted[cell, index]
-            histogram[cell, index] = histogram[cell, index] - own if subtracts else own
+    own, into = counted.reshape(counted.size), histogram.reshape(histogram.size)
+    for index in range(len(own)):
+        into[index] = into[index] - own[index] if subtracts else own[index]
 
 
 @kernel
