@@ -26,7 +26,13 @@ distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")
 
 # Workers cannot import this module, so the work that they get is written inside each test.
-SETTINGS = {"tree": {"search": "binned"}, "bayes": {}, "oner": {}, "hyperpipes": {}}
+SETTINGS = {
+    "tree": {"search": "binned", "max_depth": 4},  # Each level of each inner fold is a round.
+    "bayes": {},
+    "oner": {"stream": True},  # In memory it has no bins.
+    "hyperpipes": {},
+}
+ONE_GROWTH = {"search": "binned", "ccp_alpha": 0.0002}
 ROWS = 4000
 CUTS = {"even": [1000, 2000, 3000], "uneven": [0, 1, 1, 700, 3990, 4000]}
 
@@ -139,7 +145,7 @@ def test_the_model_is_that_of_one_process(client, loans, method, cuts):
 
 
 def test_a_regression_tree_scores_the_same(client, loans):
-    settings = {"target": "risk", "ignore": ["grade", "w"], "search": "binned"}
+    settings = {"target": "risk", "ignore": ["grade", "w"], **ONE_GROWTH}
     models = rw.learn(parted(loans, CUTS["uneven"]), **settings), rw.learn(loans, **settings)
     there, here = (rw.evaluate(model, loans).rmse for model in models)
     assert there == pytest.approx(here, abs=1e-9)
@@ -251,7 +257,7 @@ def test_a_shared_table_that_is_lost_is_sent_again(client, address):
 
 
 def test_a_worker_killed_half_way_does_not_change_the_tree(client, loans, monkeypatch, tmp_path):
-    settings, frame = {"search": "binned", **ROLES}, parted(loans, range(250, ROWS, 250))
+    settings, frame = {**ONE_GROWTH, **ROLES}, parted(loans, range(250, ROWS, 250))
     fold, rounds, grave = remote.Kept.fold, [], tmp_path / "killed"
 
     def watched(parts, add, merge):
