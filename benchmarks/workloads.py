@@ -21,13 +21,17 @@ FLIGHT_COLUMNS = [
 ]
 
 
-def generated(rows=1_000_000):
-    """14 continuous columns and 6 categories; two classes from a noisy non-linear function."""
-    random = np.random.default_rng(0)
+def generated(rows=1_000_000, part=0):
+    """14 continuous columns and 6 categories; two classes from a noisy non-linear function.
+
+    Parts from 1 on have other rows, but all the same function.
+    """
+    random = np.random.default_rng(part)
     x = random.normal(size=(14, rows))
     codes = [random.integers(0, levels, rows) for levels in (2, 3, 5, 10, 20, 40)]
     signal = x[0] * x[1] + np.sin(2 * x[2]) + 0.5 * x[3] + (codes[1] == 1) * x[4]
-    signal += 0.5 * random.normal(size=40)[codes[5]] + 0.6 * random.normal(size=rows)
+    effects = (np.random.default_rng(0) if part else random).normal(size=40)
+    signal += 0.5 * effects[codes[5]] + 0.6 * random.normal(size=rows)
     columns = {f"x{index}": values for index, values in enumerate(x)}
     columns |= {f"c{index}": "l" + pl.Series(own).cast(str) for index, own in enumerate(codes)}
     return pl.DataFrame({**columns, "y": np.where(signal > 0, "yes", "no")})

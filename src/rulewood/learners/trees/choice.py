@@ -88,7 +88,8 @@ def best_column(
     tie = node.tie / node.weight
     floor, bar, winner = recipe.min_gain / node.weight - tie, -np.inf, -1
     if node.weight < recipe.doubt_below:
-        is_slight = node.impurity < recipe.slight_below and most * node.weight < recipe.slight_gain
+        slight = max(recipe.slight_gain, recipe.slight_bits * node.scale)
+        is_slight = most * node.weight < slight and node.impurity < recipe.hope * slight
         floor = np.inf if is_slight else max(floor, -tie)
     if recipe.ranking == BY_RATIO:
         floor, bar = max(floor, total / number - MEAN_GAIN_SLACK if number else np.inf), tie

@@ -27,10 +27,11 @@ READING_POWER = 0.25
 USUAL_PRICE = 3.0
 DOUBT = 4.0
 SMOOTHINGS = 0.0, 0.25, 0.5, 1.0, 2.0, 4.0, 8.0, 16.0, 32.0
-# A fold's price serves a tree of more rows, and so is lower for each row. This does likewise for a
-# fold's own tree, which is kept if its test rows would add less accuracy or R squared than that.
+# A fold's price serves a tree of more rows, and so is lower for each row. This does likewise for
+# a fold's own tree, which is kept if its test rows would add less accuracy or R squared than that.
 FOLD_SHARE = 0.8
 SLIGHT_LOSS = 0.0015
+MOST_KEPT = 0.5
 
 
 @dataclass(frozen=True)
@@ -83,14 +84,15 @@ def kept_tree(rehearsal: Rehearsal, price: float) -> Tree | None:
     """The fold's own tree, pruned and with the counts of all rows, if another would be no better.
 
     The test rows would have closed about their share of the gap between the tree's errors on them
-    and on its own rows.
+    and on its own rows. And if pruning leaves most of it, its growth may have stopped too soon.
     """
     tree, order = rehearsal.tree.cut_with_order(rehearsal.prices <= FOLD_SHARE * price)
     own, held = tree.stats, rehearsal.stats.take(order, axis=0)
     rows = np.array([rows_of(tree.schema, it[:1])[0] for it in (own, held)])
     errors = np.array([node_losses(tree, it, "errors") @ tree.is_leaf for it in (own, held)]) / rows
     unit = 1 if tree.classes else own[0, 2] / rows[0]
-    if not (errors[1] - errors[0]) * rows[1] / rows.sum() <= SLIGHT_LOSS * unit:
+    is_near = (errors[1] - errors[0]) * rows[1] / rows.sum() <= SLIGHT_LOSS * unit
+    if not is_near or tree.size > MOST_KEPT * rehearsal.tree.size:
         return None
     stats = own + held
     if not tree.classes:

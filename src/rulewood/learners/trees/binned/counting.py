@@ -21,6 +21,7 @@ from rulewood.learners.trees.criteria import clear
 from rulewood.models.nodes import BLEND, branch_of
 
 Order: TypeAlias = NDArray[np.uint32]
+Bounds: TypeAlias = NDArray[np.int32]
 
 BLOCK = 1024
 AHEAD = 24  # A row's codes are sent for when it is this many rows away.
@@ -68,7 +69,7 @@ def sort_rows(
     shard: Coded,
     order: Order,
     spare: Order,
-    bounds: Ints,
+    bounds: Bounds,
     ways: Order,
 ) -> None:
     """Deal the rows of these nodes, in one lane, to their children. `ways` is room to work in."""
@@ -117,7 +118,7 @@ def _in_many(
     spare: Order,
     start: int,
     stop: int,
-    bounds: Ints,
+    bounds: Bounds,
 ) -> None:
     for way in range(len(bounds)):
         bounds[way, 1] = 0
@@ -172,7 +173,7 @@ def _add_row(
 def count_rows(
     shard: Coded,
     order: Order,
-    bounds: Ints,
+    bounds: Bounds,
     origins: Floats,
     offsets: NDArray[np.uint64],
     first: int,
@@ -202,7 +203,7 @@ def count_blended(
     slots: Ints,
     shard: Coded,
     order: Order,
-    bounds: Ints,
+    bounds: Bounds,
     origins: Floats,
     starts: NDArray[np.uint64],
     first: int,

@@ -34,7 +34,7 @@ SHARED_CELLS = 20_000  # Fewer are surveyed sooner than a thread is woken.
 JOBS_PER_THREAD = 3
 # The slight gain is so many bits or, if more, this share of the root's impurity. A node is small if
 # its own impurity is less than so many of them.
-SLIGHT_BITS, SLIGHT_SHARE, HOPEFUL_TIMES = 4.0, 5e-6, 100
+SLIGHT_BITS, SLIGHT_SHARE, HOPE = 4.0, 3e-6, 100.0
 
 
 class LevelGrowth:
@@ -145,11 +145,9 @@ class LevelGrowth:
         )
         self._settle(np.require(counted, requirements=["W", "A", "C"]), taken)
         if self.slight and count == 1:
-            root = sapling.frontier[0]
-            gain = self.slight * float(
-                max(SLIGHT_BITS * root["scale"], SLIGHT_SHARE * root["impurity"])
-            )
-            self.recipe = self.recipe._replace(slight_gain=gain, slight_below=HOPEFUL_TIMES * gain)
+            gain = self.slight * SLIGHT_SHARE * float(sapling.frontier["impurity"][0])
+            bits = self.slight * SLIGHT_BITS
+            self.recipe = self.recipe._replace(slight_gain=gain, slight_bits=bits, hope=HOPE)
         self.buds["is_waiting"][nodes], self.held, done = False, turns, 0
         while done < len(turns):
             self._reserve()

@@ -132,15 +132,15 @@ class Shard:
         rows = np.arange(length, dtype=np.uint32) if selection is None else selection
         self._order[: len(rows)] = rows
         ends = len(rows) * np.arange(lanes + 1) // lanes
-        self._bounds = np.column_stack([ends[:-1], ends[1:]])[None]  # [node, lane, 2]
+        self._bounds = np.column_stack([ends[:-1], ends[1:]])[None].astype(np.int32)
         self._is_sorted: Flags = np.zeros(1, bool)
 
     def _sort(self, request: Request, crew: Crew) -> None:
         wiring, count, had = request.wiring, len(request.wiring.nodes), len(self._is_sorted)
         if count > had:
-            self._bounds = enlarged(self._bounds, had, 2 * count)
-            self._is_sorted = np.append(self._is_sorted, np.zeros(2 * count - had, bool))
-        due = np.flatnonzero((request.slots == -1) & ~self._is_sorted[:count])
+            self._bounds = enlarged(self._bounds, had, count)
+            self._is_sorted = np.append(self._is_sorted, np.zeros(count - had, bool))
+        due = np.flatnonzero((request.slots == -1) & ~self._is_sorted)
         spare = request.scratch.take("spare", np.uint32, len(self._order))
 
         def sort(lane: int) -> None:
@@ -155,7 +155,7 @@ class Shard:
     def _count(self, request: Request, crew: Crew, is_fresh: bool, total: Floats) -> None:
         wanted, offsets = request.wanted, request.offsets.astype(np.uint64)
         columns, bounds = len(offsets) - 1, self._bounds[wanted]
-        rows = (bounds[:, :, 1] - bounds[:, :, 0]).sum(axis=1)
+        rows = (bounds[:, :, 1] - bounds[:, :, 0]).sum(axis=1, dtype=np.int64)
         costs = rows * (columns + 1) + is_fresh * total[0].size // 4
 
         def count(job: tuple[slice, int, int]) -> None:
