@@ -33,7 +33,8 @@ SMALL = 200_000
 HEAD_BYTES = 4_096
 WHOLE = "this needs the table in memory"
 UNFIT = (
-    "cannot be streamed, as only Parquet files and CSV files with line feeds, not in UTF-16, can"
+    "cannot be streamed: only Parquet and CSV files can, and not CSV in UTF-16, with NUL bytes or "
+    "with old Mac line ends"
 )
 
 
