@@ -75,7 +75,7 @@ def table(rows, numbers=12, levels=(2, 3, 5, 10, 20, 40), classes=3, gaps=0.0):
 def least(work, unit=1e3):
     times = []
     try:
-        while sum(times) < PATIENCE:
+        while sum(times) < PATIENCE or len(times) < 2:  # The first may compile.
             start = time.perf_counter()
             work()
             times.append(time.perf_counter() - start)
