@@ -1,6 +1,7 @@
-"""Every export, run for real, gives what `predict` gives."""
+"""Every export, run for real, gives what `predict` gives. Each method's is in tests/contract."""
 
 import math
+import re
 from datetime import date, datetime, timedelta
 
 import numpy as np
@@ -15,13 +16,12 @@ from export_runners import (
     by_swi,
     by_theory,
 )
-from export_samples import KINDS, assert_agrees, sample
+from export_samples import VARIANTS, assert_agrees, sample
 
 import rulewood as rw
 
 READERS = {**{name: by_sql(name) for name in DATABASES}, "python": by_python}
 RUNNERS = {**READERS, "pmml": by_pmml, "swi": by_swi}
-SCORING = [kind for kind in KINDS if "bayes" in kind or "linear" in kind]
 MARKERS = ["-200", "$999", "9999-12-31", "0000-00-00"]
 every_runner = pytest.mark.parametrize("run", RUNNERS.values(), ids=RUNNERS)
 every_reader = pytest.mark.parametrize("run", READERS.values(), ids=READERS)
@@ -29,9 +29,9 @@ every_reader = pytest.mark.parametrize("run", READERS.values(), ids=READERS)
 
 @pytest.mark.parametrize(
     ("runner", "kind"),
-    [(it, kind) for it in RUNNERS for kind in KINDS if it != "swi" or kind not in SCORING],
+    [(it, kind) for it in RUNNERS for kind in VARIANTS if it != "swi" or "bayes" not in kind],
 )
-def test_each_kind_of_model(runner, kind):
+def test_settings_that_change_a_models_shape(runner, kind):
     model, frame = sample(kind)
     assert_agrees(model, frame, RUNNERS[runner](model, frame))
 
@@ -151,6 +151,62 @@ def test_text_is_read_as_in_training(run, cells):
     assert_agrees(model, frame, run(model, frame))
 
 
+AMOUNTS = [-1300, -3, 0.5, 5, 12, 15, 125, 1200, 1200.5, 1234567]
+
+
+@every_reader
+@pytest.mark.parametrize("trained", [AMOUNTS, [f"{it:,}" for it in AMOUNTS]])
+def test_usual_spellings_need_not_have_been_in_training(run, trained):
+    model = rw.learn({"x": trained, "y": list("abcdefghij")}, method="id3")
+    for sign in "$€£%":
+        cells = ["1,200", "1,200.50", "-1,300", "1,234,567", "0.5", "5"]
+        cells = [it + sign if sign in "€%" else sign + it for it in cells] + [" 12", "15\t", "?"]
+        frame = pl.DataFrame({"x": cells + ["-$3"] * (sign == "$")})
+        assert model.predict(frame).tolist()[:8] == list("hiajcdef")
+        assert_agrees(model, frame, run(model, frame))
+
+
+@every_reader
+@pytest.mark.parametrize("cell", ["1,5", "0,125", "1.234,5", "1234,567", "(3)", "1 200", "<5"])
+def test_another_spelling_of_a_number_stops_an_export(run, cell):
+    model = rw.learn({"x": AMOUNTS, "y": list("abcdefghij")}, method="id3")
+    with pytest.raises(Exception, match=re.escape(cell)):
+        run(model, pl.DataFrame({"x": ["5", cell]}))
+
+
+@pytest.mark.parametrize("dialect", DATABASES)
+def test_stray_words_among_numbers_are_missing_to_sql(dialect):
+    model = rw.learn({"n": AMOUNTS, "y": list("abcdefghij")}, method="id3", na_values=["9,9"])
+    frame = pl.DataFrame({"n": ["5", "12", "$15", "12abc", "10-20", "9,9"]})
+    assert_agrees(model, frame, by_sql(dialect)(model, frame))
+
+
+@pytest.mark.parametrize("runner", ["sqlite", "duckdb", "python", "pmml", "swi"])
+def test_booleans_may_be_declared_as_numbers(runner):
+    frame = pl.DataFrame({"x": [True, False, False, None]})
+    model = rw.learn(
+        frame.with_columns(y=pl.Series(list("abbb"))), "y", "id3", types={"x": "number"}
+    )
+    assert model.size == 2
+    assert_agrees(model, frame, RUNNERS[runner](model, frame))
+
+
+@every_runner
+@pytest.mark.parametrize("kind", ["tree", "blend", "number"])
+def test_many_leaves_and_levels(run, kind):
+    random = np.random.default_rng(2)
+    codes, x = random.integers(0, 70, 900), random.normal(size=900).round(2)
+    frame = pl.DataFrame({"town": [f"Town {it}" for it in codes], "x": x})
+    y = random.normal(size=900) + codes % 3
+    table = frame.with_columns(y=y if kind == "number" else np.where(y > 1, "a", "b"))
+    missing = {"missing": "fractional"} if kind == "blend" else {}
+    model = rw.learn(table, method="cart", pruning="none", min_samples_leaf=2, **missing)
+    odd = {"town": ["Paris", None, " town 7" if run in READERS.values() else "Town 7"]}
+    frame = pl.concat([frame[:200], pl.DataFrame(odd | {"x": [0.0, 1.0, None]})])
+    assert model.size > 150
+    assert_agrees(model, frame, run(model, frame))
+
+
 @every_runner
 def test_a_date_may_mark_a_missing_one(run):
     days = ["2020-01-01", "2020-02-01", "2020-03-01", "2022-01-01", "9999-12-31"]
@@ -176,8 +232,18 @@ def test_a_marker_is_missing_however_its_number_is_spelled():
 
 
 @every_reader
-@pytest.mark.parametrize("cells", [[datetime(2020, 1, 1), datetime(2020, 2, 1)], [0.3, 0.1 + 0.2]])
-def test_levels_that_are_dates_or_fractions(run, cells):
+@pytest.mark.parametrize(
+    "cells",
+    [
+        [datetime(2020, 1, 1), datetime(2020, 2, 1)],
+        [0.3, 0.1 + 0.2],
+        [1e20, 1.2345678901234567e22],
+        [2.0**53 + 2, 2.0**53 + 4],
+        [2**53 + 1, 2**53 + 2],
+        [-math.inf, math.inf],
+    ],
+)
+def test_levels_that_are_dates_or_numbers(run, cells):
     frame = pl.DataFrame({"x": cells})
     model = rw.learn({"x": cells, "y": ["a", "b"]}, method="id3", types={"x": "category"})
     assert [it[0] for it in run(model, frame)] == model.predict(frame).tolist() == ["a", "b"]

@@ -1,14 +1,12 @@
 """DOT, Prolog as a theory, what is refused, the check, and the command."""
 
 import csv
-import json
 import runpy
-import shutil
-import subprocess
 from pathlib import Path
 
 import polars as pl
 import pytest
+from export_runners import drawn
 from export_samples import KINDS, TOWNS, sample
 from scipy import sparse
 
@@ -18,21 +16,6 @@ from rulewood.cli import run
 EXAMPLES = Path(__file__).parents[2] / "examples"
 SMALL = {"x": [1, 2, 8, 9], "y": ["a", "a", "b", "b"]}
 TEXTS = {"text": ["win cash", "win now", "see you", "see me"], "y": list("aabb")}
-
-
-def drawn(subject):
-    """The lines that Graphviz draws in each box, and on each arrow with its ends."""
-    if not shutil.which("dot"):
-        pytest.skip("Graphviz is not installed")
-    text = rw.export(subject, "dot").encode()
-    done = subprocess.run(["dot", "-Tjson"], input=text, capture_output=True, check=True)
-    graph = json.loads(done.stdout)
-
-    def lines(part):
-        return [it["text"] for it in part.get("_ldraw_", ()) if it["op"] == "T"]
-
-    arrows = [(it["tail"], it["head"], *lines(it)) for it in graph.get("edges", ())]
-    return list(map(lines, graph["objects"])), arrows
 
 
 def test_dot_draws_what_the_tree_prints():
@@ -86,8 +69,8 @@ def test_the_check_passes_where_the_export_agrees(kind, dialect):
 
 
 def test_the_check_names_rows_that_disagree():
-    model, rows = rw.learn(SMALL, method="id3"), pl.DataFrame({"x": ["1", "1,000", "2", "$9"]})
-    with pytest.raises(rw.RulewoodError, match=r"2 of 4 rows: row 2 .*'a'.*'b'.*'1,000'.*row 4"):
+    model, rows = rw.learn(SMALL, method="id3"), pl.DataFrame({"x": ["1", "USD 8", "2", "USD 9"]})
+    with pytest.raises(rw.RulewoodError, match=r"2 of 4 rows: row 2 .*'a'.*'b'.*'USD 8'.*row 4"):
         rw.export(model, "sql", check=rows)
     with pytest.raises(rw.RulewoodError, match="row 2: the Python export stops"):
         rw.export(model, "python", check=rows)

@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from rulewood.errors import RulewoodError
+from rulewood.exporters.plan.draft import columns_read
 from rulewood.exporters.python import python_text
 from rulewood.exporters.sql import sql_text
 from rulewood.exporters.sql.dialects import dialect_named
@@ -58,8 +59,7 @@ def check(model: Model, source: Source, dialect: str | None) -> None:
 
 def _table(model: Model, source: Source, cells: Cells) -> pl.DataFrame:
     """The cells as the user wrote them, but for dates and durations, which must be typed."""
-    schema = model.schema
-    columns = [*(schema.columns[at] for at in model.used), *schema.texts]
+    schema, columns = model.schema, columns_read(model)
     written = dict(zip(columns, source.written([it.name for it in columns]), strict=True))
     for at in model.used:
         if schema.columns[at].kind == "date":

@@ -72,6 +72,9 @@ added([], _, X, X).
 added([By*Column|Terms], Case, Old, X) :-
     cell(Case, Column, Y), New is Old + By * Y, added(Terms, Case, New, X).
 cell(Case, Column, X) :- value(Case, Column, X), column(Column, Kind), fits(Kind, X).
+cell(Case, Column, X) :-
+    value(Case, Column, Truth), memberchk(Truth-Y, [false-0, true-1]),
+    column(Column, number(Markers)), fits(number(Markers), Y), X = Y.
 fits(number(Markers), X) :- number(X), \\+ ( member(Marker, Markers), X =:= Marker ).
 fits(date(Markers), X) :- \\+ memberchk(X, [missing|Markers]).
 fits(levels(Levels), X) :- memberchk(X, Levels).

@@ -1,5 +1,6 @@
 """A model as a Python module that needs only the standard library."""
 
+import math
 from importlib.resources import files
 
 from rulewood.exporters.infix import Infix
@@ -54,9 +55,11 @@ def python_text(model: Model) -> str:
     parts = _runtime()
     readers = {source.kind for source in plan.inputs}
     wanted = [*sorted(readers), *["folding"] * bool(readers & {"level", "text"})]
+    labels = {*plan.classes, *(level for source in plan.inputs for level in source.levels)}
+    head = parts["head"] + "\nfrom math import inf" * bool(labels & {math.inf, -math.inf})
     sections = [
         # In the first two lines, a comment with a name such as `coding: x` would set the encoding.
-        f"{parts['head']}\n\n# Exported by Rulewood. {plan.title}\n"
+        f"{head}\n\n# Exported by Rulewood. {plan.title}\n"
         f"COLUMNS = {tuple(it.name for it in plan.inputs)!r}\nCLASSES = {plan.classes!r}",
         parts["predict"],
         *[parts["predict_proba"]] * bool(plan.classes),
@@ -97,7 +100,8 @@ class _Printer(Infix):
         match source.kind:
             case "number":
                 spelled = f", {source.replaced!r}" * bool(source.replaced)
-                return f"_number({cell}{spelled}{marked})"
+                signs = f", signs={source.signs!r}" * bool(source.signs)
+                return f"_number({cell}{spelled}{signs}{marked})"
             case "date":
                 return f"_seconds({cell}{marked})"
             case "text":

@@ -22,7 +22,7 @@ FLAT = 1
 
 
 def plan_of(model: Model, nesting: int = NESTING) -> Plan:
-    """A tree that is deeper than `nesting` becomes a flat list of its leaves' whole paths."""
+    """A tree that is deeper than `nesting` has cases that each take several of its steps."""
     if any(column.name == COUNTS for column in model.schema.texts):
         raise RulewoodError(
             "a model of a matrix of counts cannot be exported, since an export reads a row's "

@@ -37,13 +37,17 @@ from rulewood.models.base import CLASS_TIE, Model
 from rulewood.models.conditions import Condition, Interval, IsMissing, Levels, Linear
 from rulewood.models.tuning import Tuning
 from rulewood.models.wording import round_bound
+from rulewood.tables.schema import Column
+
+
+def columns_read(model: Model) -> list[Column]:
+    return [*(model.schema.columns[at] for at in model.used), *model.schema.texts]
 
 
 class Draft:
     def __init__(self, model: Model) -> None:
-        schema = model.schema
-        self.schema = schema
-        self.columns = [*(schema.columns[at] for at in model.used), *schema.texts]
+        self.schema = model.schema
+        self.columns = columns_read(model)
         self.values = {column.name: Value(at) for at, column in enumerate(self.columns)}
         self.steps: list[Step] = []
 

@@ -9,7 +9,7 @@ from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
-from rulewood.tables.schema import DecimalMark, Label
+from rulewood.tables.schema import Label
 
 # Parsers nest once for each term of a sum, and SQLite's functions take few arguments.
 WIDEST = 50
@@ -138,7 +138,7 @@ class Input(Struct, frozen=True):
     marked: tuple[float, ...] = ()  # numbers, or dates' seconds, that stand for a missing value
     # What to replace, in order, to make a plain number of a text that is spelled as in training.
     replaced: tuple[tuple[str, str], ...] = ()
-    decimal: DecimalMark = "."
+    signs: str = ""  # that a number may have beside it, though none in training had
     bounds: bool = False  # whether there were such as <0.1, which lies just below 0.1
     nil: bool = False  # whether there was a dash with a currency, for 0
 

@@ -1,7 +1,9 @@
 """How a plan reads its columns: what `tables` does with a cell, as tables of text."""
 
+import math
 import re
 from collections.abc import Sequence
+from typing import TypeGuard
 
 from rulewood.exporters.plan.forms import Input
 from rulewood.tables.deciding import ANSWERS
@@ -9,6 +11,8 @@ from rulewood.tables.numerals import EXACT_WHOLE, MINUSES, NIL
 from rulewood.tables.schema import Column, Label
 from rulewood.tables.spelling import marked_values
 from rulewood.tables.words import MISSING, MISSING_NUMBER, Finder, fold, meaning
+
+CURRENCIES = "$€£¥"
 
 
 def input_of(column: Column, na_values: Sequence[str]) -> Input:
@@ -44,7 +48,7 @@ def _number(column: Column, markers: tuple[str, ...], marked: tuple[float, ...])
         markers=markers,
         marked=marked,
         replaced=(*replaced, *[(",", ".")] * (column.decimal == ",")),
-        decimal=column.decimal,
+        signs="" if column.unit else CURRENCIES + "%" * (not column.small),
         bounds=not pieces.isdisjoint("<>"),
         nil=NIL in column.spellings,
     )
@@ -63,7 +67,9 @@ def _lookups(
             words |= {} if code is None else {key: code}
             if code is not None and re.fullmatch(r"\d{4}-\d\d-\d\d", key):  # held as a timestamp
                 words.setdefault(f"{key} 00:00:00", code)
-        elif code is not None and isinstance(key, int | float) and abs(key) < EXACT_WHOLE:
+        elif code is not None and key in (math.inf, -math.inf):
+            words |= dict.fromkeys((str(key), f"{key}inity"), code)
+        elif code is not None and _is_double(key):
             if key in (0, 1):  # A database may hold these as booleans.
                 words[str(bool(key)).lower()] = code
             if are_answers:
@@ -74,8 +80,12 @@ def _lookups(
     for spelling in (*named, *column.spellings):
         text, key = str(spelling), meaning(spelling)
         is_found = text.isascii() and text.strip(" ").lower() in words
-        if (code := finder.find(spelling)) is not None and not is_found:
-            is_number = isinstance(key, int | float) and abs(key) < EXACT_WHOLE
-            if not (is_number and numbers.get(key) == code):  # type: ignore[call-overload]
-                exact[text] = code
+        code = None if is_found else finder.find(spelling)
+        if code is not None and not (_is_double(key) and numbers.get(key) == code):
+            exact[text] = code
     return exact, words, numbers
+
+
+def _is_double(key: object) -> TypeGuard[float]:
+    """Whether a level can be compared as a double. A long whole number must be compared as text."""
+    return isinstance(key, float) or (isinstance(key, int) and abs(key) < EXACT_WHOLE)

@@ -1,6 +1,7 @@
 """The plans of trees and rules, in which each row has a numbered leaf or rule."""
 
-from collections.abc import Iterator, Sequence
+import heapq
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -34,6 +35,7 @@ SEGMENT = Ref("segment")
 # A blend nests this many levels of a tree, and multiplies out those above. Before version 3.46,
 # SQLite's parser has room for little more.
 NESTED_BLEND = 8
+CHOICES = 12  # among which a flattened tree picks at each level
 
 
 def tree_steps(draft: Draft, tree: Tree, nesting: int) -> None:
@@ -102,7 +104,7 @@ def _leaf(draft: Draft, tree: Tree, nesting: int) -> Expression:
         return 1
     divided = 0 if tree.blends else None
     if tree.depth > nesting:
-        return Case(tuple(_paths(draft, tree)), divided, disjoint=True)
+        return _flattened(draft, tree, nesting, divided)
     below: dict[int, list[tuple[Test, Expression]]] = {}
     above, numbers = tree.parents.tolist(), (tree.leaf_places + 1).tolist()
     for node, _, condition in reversed(list(tree.walk())):
@@ -112,12 +114,35 @@ def _leaf(draft: Draft, tree: Tree, nesting: int) -> Expression:
     return Case(tuple(reversed(below[0])), divided, disjoint=True)
 
 
-def _paths(draft: Draft, tree: Tree) -> Iterator[tuple[Test, Expression]]:
-    """Neighbouring leaves share most conditions, so each is translated once, and so printed."""
+def _flattened(draft: Draft, tree: Tree, nesting: int, divided: int | None) -> Case:
+    """Each choice is among paths, to the largest subtrees or, at the last level, to all leaves."""
+    conditions = {node: condition for node, _, condition in tree.walk()}
+    starts, sizes = (it.tolist() for it in tree.ranges(tree.is_leaf.astype(np.int64)))
+    firsts, counts = (
+        np.where(tree.is_leaf, 0, tree.nodes[it]).tolist() for it in ("first", "count")
+    )
+    # Neighbouring paths share most conditions, so each is translated once, and so printed.
     known: dict[int, tuple[Condition, Test]] = {}
-    for number, (_, path) in enumerate(tree.paths(), start=1):
-        known = {id(it): known.get(id(it)) or (it, draft.test(it)) for it in path}
-        yield every(test for _, test in known.values()), number
+
+    def test(condition: Condition) -> Test:
+        if id(condition) not in known:
+            known[id(condition)] = condition, draft.test(condition)
+        return known[id(condition)][1]
+
+    def choice(top: int, levels: int) -> Case:
+        ends: list[tuple[int, int, list[Condition]]] = [(-sizes[top], top, [])]
+        while ends[0][0] and (levels == 1 or len(ends) < CHOICES):
+            _, node, path = heapq.heappop(ends)
+            for at in range(firsts[node], firsts[node] + counts[node]):
+                size = sizes[at] if counts[at] else 0
+                heapq.heappush(ends, (-size, at, merged([*path, conditions[at]])))
+        whens = (
+            (every(map(test, path)), choice(at, levels - 1) if size else starts[at] + 1)
+            for size, at, path in sorted(ends, key=lambda end: starts[end[1]])
+        )
+        return Case(tuple(whens), divided, disjoint=True)
+
+    return choice(0, nesting)
 
 
 def _blends(draft: Draft, tree: Tree) -> list[Expression]:

@@ -10,11 +10,12 @@ from rulewood.errors import RulewoodError, suggest
 from rulewood.exporters.naming import result_names, variables
 from rulewood.exporters.plan import FLAT, plan_of, segment_plan
 from rulewood.exporters.plan.forms import Case, Every, Plan, Step
-from rulewood.exporters.sql.dialects import Dialect, dialect_named
+from rulewood.exporters.sql.dialects import TRIED_IN_TURN, Dialect, dialect_named
 from rulewood.exporters.sql.expressions import PREFIX, Printer
 from rulewood.exporters.sql.reading import reading
 from rulewood.models.base import Model
 
+NESTING = 5  # of CASEs for a large tree. SQL Server allows 10, and an older SQLite few more.
 LONGEST_NAME = 63  # bytes, beyond which PostgreSQL cuts a name
 # The alias of a stage's source. In BigQuery it would hide a column of the same name.
 ROW = PREFIX
@@ -64,7 +65,7 @@ def sql_text(
     kept = None if keep is None else list(map(source.dialect.identifier, keep))
     if segment is not None:
         return _segment(model, source, kept, segment)
-    plan = plan_of(model, FLAT)
+    plan = plan_of(model, FLAT if model.size <= TRIED_IN_TURN else NESTING)
     known = (columns.get(it, it) for it in (*model.schema.inputs, model.schema.target.name))
     return _query(
         plan,

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Sequence
 from functools import cache
+from typing import cast
 
 from rulewood.exporters.infix import Infix
 from rulewood.exporters.naming import date_compared
@@ -24,15 +25,14 @@ from rulewood.exporters.plan.forms import (
     Value,
     Weighted,
 )
-from rulewood.exporters.sql.dialects import Dialect
+from rulewood.exporters.sql.dialects import LINE, TRIED_IN_TURN, Dialect
 from rulewood.exporters.sql.reading import level_names
 from rulewood.models.wording import plain_text
 
 PREFIX = "rw_"  # of the working columns
 FUNCTIONS = {"min": "LEAST", "max": "GREATEST", "exp": "EXP", "log": "LN"}
-LINE = "\n      "
 LARGEST_INTEGER = 2**31  # of any dialect
-JOINED_LIST = 5  # DuckDB makes a join of a longer IN, and so loses the order of the rows.
+RANGES = 12  # into which each step of a search parts a long table's keys
 
 
 class Printer(Infix):
@@ -53,7 +53,7 @@ class Printer(Infix):
         """With a line for each case or term."""
         match step.expression:
             case Case() | Pick() as form:
-                text = self._case(form, LINE).removesuffix(f"{LINE}END") + f"{LINE[:-2]}END"
+                text = self._case(form, LINE)
             case Call("+", terms):
                 text = self.sum(terms, LINE)
             case form:
@@ -77,7 +77,7 @@ class Printer(Infix):
                 return self.inputs[at]
             case Among(value, codes, outside):
                 levels = [self._levels[value.at][code] for code in codes]
-                return self._one_of(self.text(value), levels, outside)
+                return self.dialect.one_of(self.text(value), levels, outside)
             case Missing(subject):
                 return f"{self.text(subject)} IS NULL"
             case Known(subject):
@@ -99,32 +99,52 @@ class Printer(Infix):
 
     def _case(self, form: Case | Pick, gap: str) -> str:
         if isinstance(form, Pick):
-            head, whens = self._picks(form)
-            otherwise: Expression | None = form.otherwise
-        else:
-            cases, otherwise = form.whens, form.otherwise
-            if otherwise is None:
-                cases, otherwise = cases[:-1] or cases, cases[-1][1]
-            head, whens = "CASE", [f"WHEN {self.text(it)} THEN {self.text(to)}" for it, to in cases]
-        assert otherwise is not None
-        return gap.join([head, *whens, f"ELSE {self.text(otherwise)}", "END"])
+            return self._pick(form, gap)
+        cases, otherwise = form.whens, form.otherwise
+        if otherwise is None:
+            cases, otherwise = cases[:-1] or cases, cases[-1][1]
 
-    def _picks(self, form: Pick) -> tuple[str, list[str]]:
-        """Keys with one result share a line, where that halves the lines."""
-        key, shared = self.text(form.key), dict[str, list[str]]()
+        def result(to: Expression) -> str:
+            is_subtree = isinstance(to, Case) and to.disjoint
+            return self._case(cast(Case, to), _deeper(gap)) if is_subtree else self.text(to)
+
+        whens = [f"WHEN {self.text(it)} THEN {result(to)}" for it, to in cases]
+        return _ended(["CASE", *whens, f"ELSE {result(otherwise)}"], gap)
+
+    def _pick(self, form: Pick, gap: str) -> str:
+        key, otherwise = self.text(form.key), self.text(form.otherwise)
+        entries = [(at, self.text(to)) for at, to in form.table.items() if to != form.otherwise]
+        if isinstance(form.key, Ref) and len({to for _, to in entries}) > TRIED_IN_TURN:
+            return f"COALESCE({self._search(key, sorted(entries), gap)}, {otherwise})"
         levels = self._levels[form.key.at] if isinstance(form.key, Value) else None
-        entries = [it for it in form.table.items() if it[1] != form.otherwise]
-        pairs = [(levels[at] if levels else str(at), self.text(to)) for at, to in entries]
+        pairs = [(levels[at] if levels else str(at), to) for at, to in entries]
+        return _ended([*self._whens(key, pairs), f"ELSE {otherwise}"], gap)
+
+    def _search(self, key: str, entries: list[tuple[int, str]], gap: str) -> str:
+        """Through ever narrower ranges. It is NULL for a key that has no entry."""
+        if len(entries) <= 2 * RANGES:
+            return _ended([f"CASE {key}", *(f"WHEN {at} THEN {to}" for at, to in entries)], gap)
+        size = max(-(-len(entries) // RANGES), RANGES)
+        parts = (entries[start : start + size] for start in range(0, len(entries), size))
+        whens = (
+            f"WHEN {key} <= {it[-1][0]} THEN {self._search(key, it, _deeper(gap))}" for it in parts
+        )
+        return _ended(["CASE", *whens], gap)
+
+    def _whens(self, key: str, pairs: list[tuple[str, str]]) -> list[str]:
+        """Keys with one result share a line, where that halves the lines."""
+        shared: dict[str, list[str]] = {}
         for own, result in pairs:
             shared.setdefault(result, []).append(own)
         if 2 * len(shared) > len(pairs):
-            return f"CASE {key}", [f"WHEN {own} THEN {result}" for own, result in pairs]
-        return "CASE", [f"WHEN {self._one_of(key, own)} THEN {to}" for to, own in shared.items()]
+            return [f"CASE {key}", *(f"WHEN {own} THEN {result}" for own, result in pairs)]
+        whens = (f"WHEN {self.dialect.one_of(key, own)} THEN {to}" for to, own in shared.items())
+        return ["CASE", *whens]
 
-    def _one_of(self, key: str, values: Sequence[str], outside: bool = False) -> str:
-        if len(values) == 1:
-            return f"{key} {'<>' if outside else '='} {values[0]}"
-        if self.dialect.name == "duckdb" and len(values) >= JOINED_LIST:
-            place = f"LIST_POSITION([{', '.join(values)}], {key})"
-            return f"({key} IS NOT NULL AND {place} IS NULL)" if outside else f"{place} > 0"
-        return f"{key} {'NOT IN' if outside else 'IN'} ({', '.join(values)})"
+
+def _deeper(gap: str) -> str:
+    return gap if gap == " " else gap + "  "
+
+
+def _ended(lines: list[str], gap: str) -> str:
+    return gap.join(lines) + (gap[:-2] or gap) + "END"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from rulewood.errors import RulewoodError
 from rulewood.exporters.plan.forms import Input
-from rulewood.exporters.sql.dialects import Dialect
+from rulewood.exporters.sql.dialects import LINE, TRIED_IN_TURN, Dialect
 from rulewood.models.wording import plain_text
 
 # Taking this share off a double, or adding it, gives the next one.
@@ -22,8 +22,7 @@ def reading(source: Input, column: str, dialect: Dialect) -> str:
             return _unmarked(_number(source, column, dialect), source, dialect)
         case "date":
             if source.markers and dialect.name == "sqlite":  # where a date is text
-                markers = ", ".join(map(dialect.string, source.markers))
-                column = f"CASE WHEN LOWER(TRIM({column})) NOT IN ({markers}) THEN {column} END"
+                column = _unless_marked(column, column, source, dialect)
             return _unmarked(dialect.seconds.format(x=column), source, dialect)
         case "level":
             level = _level(source, column, dialect)
@@ -44,11 +43,14 @@ def _unmarked(number: str, source: Input, dialect: Dialect) -> str:
 
 def _number(source: Input, column: str, dialect: Dialect) -> str:
     typed = dialect.number.format(x=column)
-    if not source.replaced:
-        return typed
     text = bare = dialect.text.format(x=column)
     for old, new in source.replaced:
         bare = f"REPLACE({bare}, {dialect.string(old)}, '{new}')"
+    other = dialect.spelled.format(x=bare, signs=source.signs)
+    if source.markers:
+        other = _unless_marked(text, other, source, dialect)
+    if not source.replaced:
+        return f"COALESCE({typed},{LINE}{other})"
     number = dialect.number.format(x=bare)
     whens = [f"WHEN NOT ({dialect.is_text.format(x=column)}) THEN {typed}"]
     if source.nil:
@@ -58,7 +60,12 @@ def _number(source: Input, column: str, dialect: Dialect) -> str:
         for bound, sign in ("<-", ">+"):
             is_bound = f"TRIM({text}) LIKE '{bound}%' AND {text} NOT LIKE '%=%'"
             whens.append(f"WHEN {is_bound} THEN {number} {sign} {step}")
-    return f"CASE {' '.join(whens)} ELSE {number} END"
+    return f"CASE {' '.join(whens)} ELSE COALESCE({number},{LINE}{other}) END"
+
+
+def _unless_marked(text: str, then: str, source: Input, dialect: Dialect) -> str:
+    markers = ", ".join(map(dialect.string, source.markers))
+    return f"CASE WHEN LOWER(TRIM({text})) NOT IN ({markers}) THEN {then} END"
 
 
 def _level(source: Input, column: str, dialect: Dialect) -> str:
@@ -81,6 +88,15 @@ def _level(source: Input, column: str, dialect: Dialect) -> str:
             ((dialect.real(it), code) for it, code in source.numbers.items()),
         ),
     ]
+    if len(names) > TRIED_IN_TURN:  # A database looks a cell up in a list at once.
+        plain = [
+            name
+            for name, level in zip(
+                names, source.levels[: -1 if source.open else None], strict=False
+            )
+            if name == string(str(level))
+        ]
+        lookups.insert(0, f"CASE WHEN {dialect.one_of(text, plain)} THEN {text} END" * bool(plain))
     if source.open:
         is_known = f"{lower} NOT IN ({', '.join(map(string, source.markers))}) AND {bare} <> 'NA'"
         lookups.append(f"CASE WHEN {is_known} THEN {names[-1]} END")
