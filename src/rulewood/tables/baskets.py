@@ -6,7 +6,7 @@ from array import array
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import reduce
 from itertools import count, groupby
 from operator import iadd
@@ -31,15 +31,14 @@ from rulewood.tables.basket_lines import (
 )
 from rulewood.tables.columns import Coded, Nested, Numbers, from_values, library
 from rulewood.tables.deciding import decide
+from rulewood.tables.excel import Sheet
 from rulewood.tables.frames import IN_MEMORY, Frame, Origin, PolarsFrame
-from rulewood.tables.layout import filled_rows
 from rulewood.tables.options import Expected, Reading, option
 from rulewood.tables.spelling import Speller
 from rulewood.tables.words import in_order, shown
 
 MAX_ENTRIES = 2**31 - 1
 WIDEST = 200  # columns. A wider table is taken for what it seems.
-SHEETS = ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"
 BATCH = 512  # lists, which stay in the cache while they are gone through several times
 
 _LISTS = list, tuple, set, frozenset, np.ndarray
@@ -221,27 +220,27 @@ def _from_pairs(frame: Frame, basket: int, item: int, reading: Reading) -> Baske
 
 
 def _from_file(path: str, reading: Reading, is_sure: bool) -> Baskets | Frame:
-    # A sheet is first read whole, before a header is sought. Standard input cannot be read twice.
-    whole = replace(reading, header=False, skip_rows=reading.skip_rows or 0)
-    is_sheet = path.lower().endswith(SHEETS)
-    opened = files.contents(path, whole if is_sheet else reading, Expected())
-    if isinstance(opened, files.Delimited):
-        name, (rows, is_spaced) = opened.name, text_rows(*opened, reading)
-        lines = basket_lines(rows, name, reading, is_sure, is_spaced)
-    elif is_sheet:
-        name, grid = path, opened.data.cast(pl.String).fill_null("").iter_rows()
-        lines = basket_lines(iter(filled_rows(grid)), name, reading, is_sure)
-    else:
-        lists = _lists(opened.data, "baskets" if is_sure else None)
-        return opened if lists is None else _from_lists(lists)
-    if lines is None:
-        if not isinstance(opened, files.Delimited):
-            return files.open_file(path, reading, Expected())
+    """Several files are all baskets if one is. Standard input cannot be read twice."""
+    names = files.files_of(path)
+    opened = (files.contents(name, reading, Expected()) for name in names or [path])
+    if isinstance(first := next(opened), PolarsFrame):
+        frame = files.open_file(path, reading, Expected()) if names else first
+        lists = _lists(frame.data, "baskets" if is_sure else None)
+        return frame if lists is None else _from_lists(lists)
+    texts = [first, *opened]
+    found = [_lines(it, reading, is_sure) for it in texts]
+    if all(it is None for it in found):
         try:
-            return opened.frame(reading, Expected())
+            if names:
+                return files.open_file(path, reading, Expected())
+            return first.frame(reading, Expected())
         except RulewoodError as error:
             advice = f"if each line is a basket, set {option('layout')} to baskets"
             raise error if is_sure else RulewoodError(f"{error}; {advice}") from None
+    lines: list[Sequence[str]] = []
+    for text, own in zip(texts, found, strict=True):
+        lines += (_lines(text, reading, True) if own is None else own) or ()
+    name = path if names else first.name
     mention(
         f"{name}: read as {counted(len(lines), 'basket')}; {option('layout')} can make it a table"
     )
@@ -251,3 +250,14 @@ def _from_file(path: str, reading: Reading, is_sure: bool) -> Baskets | Frame:
         "item": pl.Series(reduce(iadd, lines, []), dtype=pl.String),
     }
     return _from_pairs(PolarsFrame(pl.DataFrame(pairs), Origin(name, untyped=True)), 0, 1, reading)
+
+
+def _lines(
+    opened: files.Delimited | Sheet | PolarsFrame, reading: Reading, is_sure: bool
+) -> list[Sequence[str]] | None:
+    if isinstance(opened, PolarsFrame):
+        raise RulewoodError(f"{opened.origin.name}: it is not text or a sheet, as the others are")
+    if isinstance(opened, Sheet):
+        return basket_lines(iter(opened.rows), opened.name, reading, is_sure)
+    rows, is_spaced = text_rows(*opened, reading)
+    return basket_lines(rows, opened.name, reading, is_sure, is_spaced)

@@ -1,6 +1,6 @@
 """Excel sheets, old and new, read as a grid of text so that they are typed as CSV is."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import polars as pl
 
@@ -20,7 +20,24 @@ if TYPE_CHECKING:
 COVER_ROWS = 10
 
 
-def read_excel(data: bytes, name: str, reading: Reading, expected: Expected) -> PolarsFrame:
+class Sheet(NamedTuple):
+    """Its filled rows as text, before a header is sought."""
+
+    rows: list[layout.Row]
+    width: int
+    exact: frozenset[str]
+    name: str
+
+    def frame(self, reading: Reading, expected: Expected) -> PolarsFrame:
+        found = layout.find_layout(self.rows, self.name, reading, expected)
+        found.report()
+        body = layout.data_rows(self.rows, found, self.name)
+        lines = [row.line for row in body].__getitem__
+        origin = Origin(self.name, lines, line_word="row", untyped=True, exact=self.exact)
+        return grid_frame(body, found, self.width, origin, expected)
+
+
+def read_sheet(data: bytes, name: str, reading: Reading) -> Sheet:
     import fastexcel
 
     try:
@@ -31,13 +48,7 @@ def read_excel(data: bytes, name: str, reading: Reading, expected: Expected) -> 
         raise RulewoodError(f"{name}: not a workbook that can be read: {cause}") from None
     rows = layout.filled_rows(cells.iter_rows())
     rows = [row for row in rows if row.line > (reading.skip_rows or 0)]
-    found = layout.find_layout(rows, name, reading, expected)
-    found.report()
-    body = layout.data_rows(rows, found, name)
-    origin = Origin(
-        name, [row.line for row in body].__getitem__, line_word="row", untyped=True, exact=exact
-    )
-    return grid_frame(body, found, cells.width, origin, expected)
+    return Sheet(rows, cells.width, exact, name)
 
 
 def _choose_sheet(book: "ExcelReader", name: str, asked: str | int | None) -> int:

@@ -19,7 +19,7 @@ from rulewood.tables import bulk, c45, globs
 from rulewood.tables.arff import read_arff
 from rulewood.tables.delimited import read_delimited
 from rulewood.tables.encodings import as_utf8
-from rulewood.tables.excel import read_excel
+from rulewood.tables.excel import Sheet, read_sheet
 from rulewood.tables.frames import PANDAS_INDEX, Frame, Origin, PolarsFrame, as_frame
 from rulewood.tables.options import Expected, Reading
 from rulewood.tables.remarks import Remarks, gathered
@@ -88,10 +88,10 @@ def _open_one(name: str, reading: Reading, expected: Expected) -> PolarsFrame:
         if found is not None:
             return found
     opened = contents(name, reading, expected)
-    return opened.frame(reading, expected) if isinstance(opened, Delimited) else opened
+    return opened.frame(reading, expected) if isinstance(opened, Delimited | Sheet) else opened
 
 
-def contents(name: str, reading: Reading, expected: Expected) -> PolarsFrame | Delimited:
+def contents(name: str, reading: Reading, expected: Expected) -> PolarsFrame | Delimited | Sheet:
     """Read a file by what it holds, whatever its name; only a C4.5 set is known by its names."""
     if name == "-":
         return _read(_unpacked(sys.stdin.buffer.read(), name), "standard input", reading, expected)
@@ -119,12 +119,14 @@ def _is_long_text(name: str) -> bool:
     return format_of(name, head) == "text"
 
 
-def _read(data: bytes, name: str, reading: Reading, expected: Expected) -> PolarsFrame | Delimited:
+def _read(
+    data: bytes, name: str, reading: Reading, expected: Expected
+) -> PolarsFrame | Delimited | Sheet:
     if not data:
         raise RulewoodError(f"{name}: the file is empty")
     ending = Path(name.lower().removesuffix(".gz")).suffix
     if data.startswith(_WORKBOOKS):
-        return read_excel(data, name, reading, expected)
+        return read_sheet(data, name, reading)
     if ending == ".parquet" or (data.startswith(_PARQUET) and data.endswith(_PARQUET)):
         return _read_parquet(data, name)
     data = as_utf8(data, name, reading.encoding)
