@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from rulewood.errors import RulewoodError
@@ -39,7 +40,15 @@ class Proof:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> "Proof":
         """Read a proof that `save` wrote. It needs no theory."""
-        content = proof_files.load(path)
+        try:
+            return cls.parsed(Path(path).expanduser().read_bytes(), path)
+        except OSError as error:
+            raise RulewoodError(f"{path}: cannot read: {error.strerror or error}") from error
+
+    @classmethod
+    def parsed(cls, data: bytes, path: str | os.PathLike[str]) -> "Proof":
+        """From the bytes of the file that `path` names."""
+        content = proof_files.parsed(data, path)
         return cls(lambda: content)
 
     def save(self, path: str | os.PathLike[str]) -> None:

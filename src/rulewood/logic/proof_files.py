@@ -7,7 +7,6 @@ and arguments. Anything else is a `Leaf`.
 """
 
 import os
-from pathlib import Path
 from typing import Annotated, Literal, NamedTuple, TypeAlias
 
 import msgspec
@@ -68,16 +67,14 @@ def save(content: Content, path: str | os.PathLike[str]) -> None:
         stream.write(msgspec.json.encode(file) + b"\n")
 
 
-def load(path: str | os.PathLike[str]) -> Content:
+def parsed(data: bytes, path: str | os.PathLike[str]) -> Content:
     try:
-        text = Path(path).read_text("utf-8-sig")
+        text = data.decode("utf-8-sig")
         header = msgspec.json.decode(text, type=Header)
         _require(header.format == FORMAT, f"its format is {header.format!r}")
         if header.version <= VERSION:
             _require(header.version == VERSION, f"there is no format version {header.version}")
             return _restored(msgspec.json.decode(text, type=File))
-    except OSError as error:
-        raise RulewoodError(f"{path}: cannot read: {error.strerror or error}") from error
     except (msgspec.DecodeError, ValueError, RecursionError) as error:
         raise RulewoodError(f"{path}: not a Rulewood proof, or damaged: {error}") from error
     raise RulewoodError(f"{path}: a later release saved this proof: upgrade Rulewood")
