@@ -264,7 +264,7 @@ def test_a_large_table_gets_a_hold_out(command):
         ("learn weather.csv -o weather.csv", "also an input"),
         ("learn weather.csv -o no/m.json", "no/m.json"),
         ("learn weather.csv --test absent.csv", "absent.csv"),
-        ("learn weather.csv --costs no:yes", "NAME=NUMBER"),
+        ("learn weather.csv --costs no:yes", "ACTUAL:PREDICTED=NUMBER"),
         ("learn ragged.csv", "line 3"),
         ("learn header.csv", "no rows"),
         ("show weather.csv", "not a Rulewood model"),

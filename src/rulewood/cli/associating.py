@@ -5,17 +5,15 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, TypeAlias
 import polars as pl
 from cyclopts import Parameter
 
-from rulewood.cli.app import (
+from rulewood.cli.arguments import (
     AsJson,
     DataFile,
     Full,
-    app,
-    check_output,
-    deliver,
-    json_text,
-    model_data,
 )
-from rulewood.cli.options import FileOptions, given, options_of
+from rulewood.cli.files import check_output
+from rulewood.cli.keywords import given
+from rulewood.cli.options import FileOptions, options_of
+from rulewood.cli.results import check_json, deliver, json_text
 from rulewood.cli.terminal import progress_shown
 from rulewood.errors import RulewoodError
 from rulewood.layout import columns_text
@@ -44,7 +42,6 @@ else:
     LayoutOptions = options_of("The baskets", 2, Layout)
 
 
-@app.command(sort_key=8)
 def associate(
     data: DataFile,
     /,
@@ -67,16 +64,15 @@ def associate(
     layout: LayoutOptions = None,
     reading: FileOptions = None,
 ) -> None:
-    """Find association rules or frequent itemsets, in baskets or in a table.
+    """Find association rules or itemsets, in baskets or in a table.
 
-    Example: rulewood associate baskets.csv --consequent "whole milk" --top 10
+    Example: rulewood associate baskets.csv --consequent milk --top 10
     """
     from rulewood.learners.patterns import finding
 
     if itemsets and (as_model or given(rules)):
         raise RulewoodError("--itemsets takes none of the options for rules")
-    if as_json and output and not as_model:
-        raise RulewoodError("--json prints the table: it takes no -o")
+    check_json(as_json and not as_model, output)
     check_output(output, data)
     settings = given(mining, rules, layout, reading)
     with progress_shown():
@@ -88,8 +84,6 @@ def associate(
             found = finding.associate(data, as_model=False, **settings)
     if as_model:
         deliver(model, output, full, as_json)
-        if as_json:
-            print(json_text(model_data(model)))
     elif as_json:
         print(json_text(found.to_dicts()))
     elif output:

@@ -5,17 +5,18 @@ from typing import Annotated, Any
 import numpy as np
 from cyclopts import Parameter
 
-from rulewood.cli.app import (
+from rulewood.cli.arguments import (
     AsJson,
     DataFile,
     ModelFile,
     TableFile,
     Weights,
-    app,
-    check_output,
-    json_text,
+    about_rows,
 )
-from rulewood.cli.options import FileOptions, given
+from rulewood.cli.files import check_output
+from rulewood.cli.keywords import given, pairs
+from rulewood.cli.options import FileOptions
+from rulewood.cli.results import check_json, json_text
 from rulewood.errors import RulewoodError
 from rulewood.models import storage
 from rulewood.notes import counted
@@ -24,7 +25,6 @@ from rulewood.tables import Reading, load, write_predictions
 PRINTED_ROWS = 10
 
 
-@app.command(sort_key=5)
 def explain(
     model: ModelFile,
     data: DataFile,
@@ -51,7 +51,7 @@ def explain(
         bool, Parameter(negative="--no-changes", help="Seek each row's smallest change.")
     ] = True,
     top: Annotated[
-        int, Parameter(help="List at most so many leaves, votes, columns or words. Default: 5.")
+        int, Parameter(help="List at most so many leaves, votes, columns or words (5).")
     ] = 5,
     output: TableFile = None,
     keep: Annotated[
@@ -61,14 +61,13 @@ def explain(
     as_json: AsJson = False,
     reading: FileOptions = None,
 ) -> None:
-    """Tell why each row gets its prediction, and the smallest change that would alter it.
+    """Tell why each row gets its prediction, and what would alter it.
 
-    Example: rulewood explain loans.json applicants.csv --row 7 --wanted good --fixed age
+    Example: rulewood explain loans.json new-loans.csv --row 7 --fixed employment
     """
     from rulewood.assessment import explanation
 
-    if as_json and output:
-        raise RulewoodError("--json prints the explanations: it takes no -o")
+    check_json(as_json, output)
     if keep and not output:
         raise RulewoodError("--keep adds columns to the table that -o writes: give both")
     check_output(output, model, data)
@@ -82,7 +81,7 @@ def explain(
         changes=changes,
         wanted=wanted if loaded.classes or wanted is None else _range(wanted),
         fixed=fixed or (),
-        scales=dict(map(_scale, scale or ())),
+        scales=pairs("--scale", scale or [], "COLUMN=N, such as age=10", float),
         top=top,
     )
     if output:
@@ -111,18 +110,9 @@ def _range(text: str) -> tuple[float | None, ...]:
     return low, high
 
 
-def _scale(text: str) -> tuple[str, float]:
-    name, _, unit = text.rpartition("=")
-    try:
-        return name, float(unit)
-    except ValueError:
-        raise RulewoodError(f"--scale takes COLUMN=N, such as age=10, not {text!r}") from None
-
-
-@app.command(sort_key=5)
 def importances(
     model: ModelFile,
-    data: DataFile | None = None,
+    data: Annotated[str | None, about_rows("Rows with the target, in which to shuffle.")] = None,
     /,
     *,
     weights: Weights = None,
@@ -130,13 +120,13 @@ def importances(
     as_json: AsJson = False,
     reading: FileOptions = None,
 ) -> None:
-    """Rank a model's columns: by their gain in training, or by shuffling them in labelled rows.
+    """Rank a model's columns, by gain in training or by shuffling.
 
-    Example: rulewood importances loans.json last-quarter.csv
+    Example: rulewood importances loans.json new-loans.csv
     """
     from rulewood.assessment import importance
 
     loaded = storage.load(model)
-    options = given(reading) | ({"weights": weights} if weights else {})
+    options = given(reading, weights=weights)
     found = importance.importances(loaded, data, seed=seed, **options)
     print(json_text(found.to_dicts()) if as_json else importance.importances_text(loaded, found))

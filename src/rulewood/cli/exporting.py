@@ -1,21 +1,30 @@
 """The command that exports a model."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
 
 from cyclopts import Parameter
 
 from rulewood import exporters
 from rulewood.atomic import replacing
-from rulewood.cli.app import AsJson, app, check_output, json_text, model_or_proof
-from rulewood.cli.options import FileOptions, SqlOptions, given
+from rulewood.cli.arguments import (
+    AsJson,
+)
+from rulewood.cli.files import check_output, model_or_proof
+from rulewood.cli.keywords import given
+from rulewood.cli.options import FileOptions, options_of
+from rulewood.cli.results import json_text
 from rulewood.errors import RulewoodError
 from rulewood.notes import mention
 
 SUFFIXES = {".py": "python", ".pl": "prolog", ".xml": "pmml", ".gv": "dot"}
 
+if TYPE_CHECKING:
+    SqlOptions: TypeAlias = Any
+else:
+    SqlOptions = options_of("For SQL", 1, exporters.Querying)
 
-@app.command(sort_key=7)
+
 def export(
     model: Annotated[str, Parameter(help="A saved model or proof, or a text file of rules.")],
     /,
@@ -36,9 +45,9 @@ def export(
     sql: SqlOptions = None,
     reading: FileOptions = None,
 ) -> None:
-    """Write a model as SQL, Python, PMML or Prolog, or a tree or proof as DOT.
+    """Write a model as SQL, Python, PMML, Prolog or DOT.
 
-    Example: rulewood export loans.json --to sql --dialect postgres --table loans --check loans.csv
+    Example: rulewood export loans.json --table loans --check loans.csv -o loans.sql
     """
     suffix = Path(output or "").suffix.lower()
     to = (to or SUFFIXES.get(suffix, suffix[1:])).lower()

@@ -1,16 +1,27 @@
 """The commands that write a picture or a report."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
 
-from rulewood.cli.app import ModelFile, Weights, app, check_output, model_or_proof
-from rulewood.cli.options import FileOptions, given
+from rulewood.cli.arguments import (
+    ModelFile,
+    Weights,
+    about_rows,
+)
+from rulewood.cli.files import check_output, model_or_proof
+from rulewood.cli.keywords import given
+from rulewood.cli.options import FileOptions
+from rulewood.errors import RulewoodError
 from rulewood.models import storage
 from rulewood.notes import mention
 
+if TYPE_CHECKING:
+    from rulewood.assessment.comparison import Comparison
+    from rulewood.models.base import Model
+    from rulewood.models.labelled import Labelled
 
-@app.command(sort_key=4.6)
+
 def draw(
     model: Annotated[str, Parameter(help="A saved tree, rule set or proof.")],
     /,
@@ -31,15 +42,10 @@ def draw(
         mention(f"wrote the picture as {output}")
 
 
-@app.command(sort_key=4.5)
 def report(
     model: ModelFile,
     data: Annotated[
-        str | None,
-        Parameter(
-            help="Rows with the target, best ones that the model did not learn from.",
-            allow_leading_hyphen=True,
-        ),
+        str | None, about_rows("Rows with the target, best ones that the model did not learn from.")
     ] = None,
     /,
     *,
@@ -51,13 +57,30 @@ def report(
     weights: Weights = None,
     reading: FileOptions = None,
 ) -> None:
-    """Write one HTML file that shows a model and how it does, and works offline.
+    """Write an HTML page on a model and how it does. It works offline.
 
-    Example: rulewood report loans.json last-quarter.csv -o loans.html
+    Example: rulewood report loans.json new-loans.csv -o loans.html
     """
+    check_report(output, model, data)
+    options = given(reading, weights=weights, title=title, positive=positive)
+    write_report(storage.load(model), data, output, **options)
+
+
+def check_report(path: str | None, *others: str | None) -> None:
+    """Refuse, before any long work, a name that is not a page's or is another file's."""
+    if path is not None:
+        from rulewood.views import files, reports
+
+        check_output(path, *others)
+        files.check_suffix(path, *reports.SUFFIXES)
+        if path in others:
+            raise RulewoodError(f"{path}: the report needs a file of its own")
+
+
+def write_report(
+    subject: "Model | Comparison", rows: "str | Labelled | None", path: str, **options: Any
+) -> None:
     from rulewood.views import reports
 
-    check_output(output, model, data)
-    options = given(reading) | ({"weights": weights} if weights else {})
-    reports.report(storage.load(model), data, output, title=title, positive=positive, **options)
-    mention(f"wrote the report as {output}")
+    reports.report(subject, rows, path, **options)
+    mention(f"wrote the report as {path}")

@@ -2,32 +2,30 @@
 
 from typing import Annotated
 
-import numpy as np
 from cyclopts import Parameter
 
 from rulewood.assessment.coverage import rule_table, rule_table_text
-from rulewood.cli.app import (
+from rulewood.cli.arguments import (
     AsJson,
     ModelFile,
     Saved,
     TableFile,
     Weights,
-    app,
-    check_output,
-    deliver,
-    json_text,
-    model_data,
+    about_rows,
 )
-from rulewood.cli.options import FileOptions, given
+from rulewood.cli.files import check_output
+from rulewood.cli.keywords import given
+from rulewood.cli.options import FileOptions
+from rulewood.cli.results import check_json, deliver, json_text
 from rulewood.errors import RulewoodError
 from rulewood.models import dnf, storage
 from rulewood.models.rules import RuleSet
 from rulewood.models.tree_rules import to_rules
 from rulewood.models.wording import name_text
-from rulewood.tables import load, write_predictions
+from rulewood.notes import mention
+from rulewood.tables.writing import write_table
 
 
-@app.command(sort_key=3)
 def show(
     model: ModelFile,
     /,
@@ -42,7 +40,7 @@ def show(
     output: Saved = None,
     as_json: AsJson = False,
 ) -> None:
-    """Print all of a saved model, or turn a tree into rules or a formula.
+    """Print a saved model in full, as rules, or as a formula.
 
     Example: rulewood show loans.json --as-rules -o rules.json
     """
@@ -57,19 +55,13 @@ def show(
     if as_rules and not isinstance(loaded, RuleSet):
         loaded = to_rules(loaded)
     deliver(loaded, output, True, as_json)
-    if as_json:
-        print(json_text(model_data(loaded)))
 
 
-@app.command(sort_key=5)
 def rules(
     model: ModelFile,
     data: Annotated[
         str | None,
-        Parameter(
-            help="Rows with the target; by default the training rows' counts are used.",
-            allow_leading_hyphen=True,
-        ),
+        about_rows("Rows with the target; by default the training rows' counts are used."),
     ] = None,
     /,
     *,
@@ -78,18 +70,17 @@ def rules(
     as_json: AsJson = False,
     reading: FileOptions = None,
 ) -> None:
-    """List a model's rules or leaves, with the coverage, accuracy and lift of each.
+    """List the rules or leaves, with coverage, accuracy and lift.
 
-    Example: rulewood rules loans.json last-quarter.csv -o rules.xlsx
+    Example: rulewood rules loans.json new-loans.csv -o rules.xlsx
     """
-    if as_json and output:
-        raise RulewoodError("--json prints the table: it takes no -o")
+    check_json(as_json, output)
     check_output(output, model, data)
     loaded = storage.load(model)
-    table = rule_table(loaded, data, **given(reading), **({"weights": weights} if weights else {}))
+    table = rule_table(loaded, data, **given(reading, weights=weights))
     if output:
-        columns = {column.name: np.array(column.to_list(), object) for column in table}
-        write_predictions(columns, output, load([], loaded.schema))
+        write_table(table, output)
+        mention(f"wrote {output}")
     elif as_json:
         print(json_text(table.to_dicts()))
     else:

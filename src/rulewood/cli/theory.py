@@ -6,8 +6,11 @@ from typing import Annotated, Any, Literal
 
 from cyclopts import App, Group, Parameter
 
-from rulewood.cli.app import AsJson, check_output, json_text
-from rulewood.cli.options import FileOptions, given
+from rulewood.cli.arguments import AsJson
+from rulewood.cli.files import check_output
+from rulewood.cli.keywords import given
+from rulewood.cli.options import FileOptions
+from rulewood.cli.results import json_text
 from rulewood.cli.terminal import progress_shown
 from rulewood.errors import RulewoodError
 from rulewood.logic.ebg import Refusal
@@ -17,7 +20,12 @@ from rulewood.logic.theory import Theory
 from rulewood.notes import mention, note
 from rulewood.settings import described
 
-theory_app = App(name="theory", help_format="plaintext")
+theory_app = App(
+    name="theory",
+    help="Prove goals from rules in Prolog syntax, and learn clauses from the proofs.\n\n"
+    "Example: rulewood theory prove cup.pl 'cup(c1)'",
+    help_format="plaintext",
+)
 
 TheoryFile = Annotated[str, Parameter(help="Rules and facts in Prolog syntax.")]
 Goals = Annotated[
@@ -235,7 +243,7 @@ def audit(
 ) -> None:
     """Prove a goal for every case, and group the cases by reason.
 
-    Example: rulewood theory audit loan.pl 'offer(A, _)' --cases 'applicant(A, _)'
+    Example: rulewood theory audit loan.pl 'offer(A,_)' --cases 'applicant(A,_)'
     """
     method = _load(theory, loading, reading).audit
     _survey(method, goal, cases, as_json, single_valued=single_valued, operational=operational)
@@ -255,7 +263,7 @@ def speed_up(
 ) -> None:
     """Find the learned clauses that lower the cost of a sample of queries.
 
-    Example: rulewood theory speed-up loan.pl 'offer(A, _)' --cases 'applicant(A, _)'
+    Example: rulewood theory speed-up loan.pl 'offer(A,_)' --cases 'applicant(A,_)'
     """
     method = _load(theory, loading, reading).speed_up
     _survey(method, goal, cases, as_json, single_valued=single_valued, operational=operational)

@@ -55,9 +55,9 @@ def save(model: Model, path: str | os.PathLike[str]) -> None:
     """
     require_model(model)
     is_list = isinstance(model, RuleSet) and model.combining == "first"
-    content = str(model).encode() if is_text(path, is_list) else msgspec.json.encode(stored(model))
+    data = str(model).encode() if is_text(path, is_list) else msgspec.json.encode(stored(model))
     with replacing(path) as stream:
-        stream.write(content + b"\n")
+        stream.write(data + b"\n")
 
 
 def is_text(path: str | os.PathLike[str], is_list: bool) -> bool:
@@ -73,10 +73,21 @@ def is_text(path: str | os.PathLike[str], is_list: bool) -> bool:
 
 def load(path: str | os.PathLike[str]) -> Model:
     """Read a model that `save` wrote, or rules as text. Nothing in the file is ever run."""
+    return parsed(content(path), str(path))
+
+
+def content(path: str | os.PathLike[str]) -> bytes:
     try:
-        data = Path(path).read_bytes()
+        return Path(path).read_bytes()
+    except OSError as error:
+        raise RulewoodError(f"{path}: cannot read: {error.strerror or error}") from error
+
+
+def parsed(data: bytes, path: str) -> Model:
+    """The model in a file's content."""
+    try:
         if not data.removeprefix(BOM_UTF8).lstrip().startswith(b"{"):
-            return _from_text(data, str(path))
+            return _from_text(data, path)
         text = data.decode("utf-8-sig")
         header = msgspec.json.decode(text, type=Header)
         require(header.format == FORMAT, f"its format is {header.format!r}")
@@ -85,8 +96,6 @@ def load(path: str | os.PathLike[str]) -> Model:
         require(header.version == VERSION, f"there is no format version {header.version}")
         require(header.model in KINDS, f"this release has no model {header.model!r}")
         return KINDS[header.model].restored(text)
-    except OSError as error:
-        raise RulewoodError(f"{path}: cannot read: {error.strerror or error}") from error
     except (msgspec.DecodeError, UnicodeError, RecursionError, Damage) as error:
         raise RulewoodError(f"{path}: not a Rulewood model, or damaged: {error}") from error
 
