@@ -207,6 +207,15 @@ def test_many_leaves_and_levels(run, kind):
     assert_agrees(model, frame, run(model, frame))
 
 
+@pytest.mark.parametrize("runner", [*READERS, "pmml"])
+@pytest.mark.parametrize("spell", ["<town> {}".format, int, lambda it: it / 4])
+def test_a_score_for_each_of_many_levels(runner, spell):
+    cells, y = list(map(spell, range(61))), np.random.default_rng(0).choice(["a", "b"], 600)
+    model = rw.learn({"x": cells[1:] * 10, "y": y}, method="bayes", types={"x": "category"})
+    frame = pl.DataFrame({"x": [*cells, None]})
+    assert_agrees(model, frame, RUNNERS[runner](model, frame))
+
+
 @every_runner
 def test_a_date_may_mark_a_missing_one(run):
     days = ["2020-01-01", "2020-02-01", "2020-03-01", "2022-01-01", "9999-12-31"]

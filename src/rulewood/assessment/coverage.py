@@ -84,10 +84,12 @@ def gaps_in(tree: Tree, cells: Cells | None) -> set[str]:
 
 
 def labelled_if_given(
-    model: Model, data: Data | Source | None, options: dict[str, Any]
+    model: Model, data: Data | Source | Labelled | None, options: dict[str, Any]
 ) -> Labelled | None:
     if data is None and options:
         raise RulewoodError(f"{next(iter(options))} applies to data, but none is given")
+    if isinstance(data, Labelled):
+        return data
     if data is not None and model.method == CLUSTER:
         return assigned(model, data, **options)
     return None if data is None else labelled(model, data, **options)

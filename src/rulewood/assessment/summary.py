@@ -41,7 +41,7 @@ def evaluation_text(scores: "Evaluation") -> str:
         ["Kappa", score_text(scores.kappa, ".3f")],
         ["Log loss", score_text(scores.log_loss, ".3f")],
         ["AUC", f"{score_text(scores.auc, '.3f')}  ({ranked})"],
-        ["Lift", f"{score_text(scores.lift, '.2f')}  (in the top tenth)"],
+        ["Lift", f"{score_text(scores.lift, '.2f')}  (likewise, in the top tenth)"],
     ]
     if scores.cost is not None:
         rows.insert(1, ["Cost", f"{rounded_text(scores.cost, 4)}  (for each {scores.unit})"])

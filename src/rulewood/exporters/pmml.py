@@ -88,7 +88,11 @@ def _apply(function: str, *arguments: str) -> str:
 
 
 def _constant(value: str, kind: str) -> str:
-    return f'<Constant dataType="{kind}">{escape(value, {chr(13): "&#13;"})}</Constant>'
+    return f'<Constant dataType="{kind}">{_escaped(value)}</Constant>'
+
+
+def _escaped(text: str) -> str:
+    return escape(text, {"\r": "&#13;"})
 
 
 def _type(labels: tuple[Label, ...]) -> str:
@@ -153,6 +157,7 @@ class _Printer:
         self._tests = count(1)
         self._sums: dict[Weighted, str] = {}
         self._printed: dict[int, tuple[Expression, str]] = {}
+        self._types = list(map(_level_type, plan.inputs))
         self._fields = [self._input_field(at, source) for at, source in enumerate(plan.inputs)]
 
     def tree_model(self, counts: list[list[float]]) -> str:
@@ -279,7 +284,7 @@ class _Printer:
         if not all(re.fullmatch(r'[^"\\]+', it) and it.isprintable() for it in levels):
             singles = tuple(Among(test.value, (code,), test.outside) for code in test.codes)
             return self._predicate(Every(singles) if test.outside else Either(singles))
-        kind = {"integer": "int", "double": "real"}.get(_level_type(source), "string")
+        kind = {"integer": "int", "double": "real"}.get(self._types[test.value.at], "string")
         listed = " ".join(f'"{escape(it)}"' if kind == "string" else it for it in levels)
         operator = "isNotIn" if test.outside else "isIn"
         array = _tag("Array", listed, n=len(levels), type=kind)
@@ -297,6 +302,8 @@ class _Printer:
                 return f'<FieldRef field="{self.prefix}{name}"/>'
             case Call(function, arguments):
                 return _apply(FUNCTIONS.get(function, function), *map(self._value, arguments))
+            case Pick(Value() as value, table, float(otherwise)) if len(table) > CHAINED:
+                return self._mapped(value, table, otherwise)
             case Pick(Value() as value, table, otherwise):
                 whens = tuple((Among(value, (code,)), entry) for code, entry in table.items())
                 return self._case(Case(whens, otherwise))
@@ -306,6 +313,23 @@ class _Printer:
         if id(form) not in self._printed:
             self._printed[id(form)] = form, self._case(form)
         return self._printed[id(form)][1]
+
+    def _mapped(self, value: Value, table: dict[int, Expression], otherwise: float) -> str:
+        """The entries for an input's levels are always plain numbers."""
+        levels = self.plan.inputs[value.at].levels
+        rows = (
+            f"<row><level>{_escaped(plain_text(levels[code]))}</level><to>{entry}</to></row>"
+            for code, entry in table.items()
+        )
+        return _tag(
+            "MapValues",
+            _tag("FieldColumnPair", field=self._field(value), column="level"),
+            _tag("InlineTable", *rows),
+            outputColumn="to",
+            dataType="double",
+            defaultValue=otherwise,
+            mapMissingTo=otherwise,
+        )
 
     def _case(self, form: Case) -> str:
         whens, otherwise = form.whens, form.otherwise
@@ -350,7 +374,8 @@ class _Printer:
             case Among(subject, codes, outside):
                 source = self.plan.inputs[subject.at]
                 levels = (
-                    _constant(plain_text(source.levels[at]), _level_type(source)) for at in codes
+                    _constant(plain_text(source.levels[at]), self._types[subject.at])
+                    for at in codes
                 )
                 text = _apply("isNotIn" if outside else "isIn", self._value(subject), *levels)
             case Compare(left, sign, right):

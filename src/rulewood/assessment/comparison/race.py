@@ -2,7 +2,6 @@
 
 import logging
 import math
-import time
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import ExitStack, contextmanager
@@ -10,12 +9,12 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
-from numba.core import event
 
 from rulewood.arrays import Ints
 from rulewood.assessment.evaluation import Trial
 from rulewood.errors import RulewoodError
 from rulewood.folds import Fold
+from rulewood.learners.clock import Clock
 from rulewood.learners.method import Method
 from rulewood.learners.witnesses import learned
 from rulewood.notes import logger
@@ -68,13 +67,13 @@ class Race:
     skipped: dict[str, str] = field(default_factory=dict)  # why, by method
     share: float = 1.0  # of each fold's rows
     folds: list[Fold] = field(default_factory=list)  # those that were run
-    _compiling: event.TimingListener = field(default_factory=event.TimingListener)
+    _now: Clock = field(default_factory=Clock)
 
     def run(self, folds: Sequence[Fold]) -> dict[str, list[Run]]:
         """The runs of each method that finished, one for each of `self.folds`."""
         runs: dict[str, list[Run]] = {learner.name: [] for learner in self.learners}
         with (
-            event.install_listener("numba:compile", self._compiling),
+            self._now.watching(),
             _unheard(),
             stage("comparing", len(folds)) as progress,
             ExitStack() as stack,
@@ -101,10 +100,6 @@ class Race:
                     break
         return {learner.name: runs[learner.name] for learner in self._running()}
 
-    def _now(self) -> float:
-        """A clock that stands still while loops are compiled."""
-        return time.perf_counter() - (self._compiling.duration if self._compiling.done else 0.0)
-
     def _running(self) -> list[Method]:
         return [learner for learner in self.learners if learner.name not in self.skipped]
 
@@ -118,8 +113,8 @@ class Race:
     @staticmethod
     def _try_there(shared: "tuple[Race, Sequence[Fold]]", job: tuple[Method, int]) -> Run | str:
         """On a worker, which does its own compiling."""
-        race, (learner, at) = replace(shared[0], _compiling=event.TimingListener()), job
-        with event.install_listener("numba:compile", race._compiling):
+        race, (learner, at) = replace(shared[0], _now=Clock()), job
+        with race._now.watching():
             return race._try(learner, race._thinned(shared[1][at], race.share))
 
     def _try(self, learner: Method, fold: Fold) -> Run | str:

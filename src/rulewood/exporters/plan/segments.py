@@ -32,6 +32,7 @@ from rulewood.models.rules import LEAD, RuleSet
 from rulewood.models.tree import Tree
 
 SEGMENT = Ref("segment")
+DIVIDED = Compare(SEGMENT, "<", 1)
 # A blend nests this many levels of a tree, and multiplies out those above. Before version 3.46,
 # SQLite's parser has room for little more.
 NESTED_BLEND = 8
@@ -46,12 +47,13 @@ def tree_steps(draft: Draft, tree: Tree, nesting: int) -> None:
         return
     results = [f"p{at}" for at in range(len(tree.classes))] or ["prediction"]
     chances = [
-        draft.add(name, "real", pick(SEGMENT, _numbered(column.tolist()), blend))
+        draft.add(name, "real", provided(DIVIDED, blend, _figures(column)))
         for name, column, blend in zip(results, outputs.T, _blends(draft, tree), strict=True)
     ]
     if tree.classes:
-        said = _numbered([Said(at) for at in decisions.tolist()])
-        draft.add("prediction", "class", pick(SEGMENT, said, draft.decision(chances, tree.tuning)))
+        said = _lookup([Said(at) for at in decisions.tolist()])
+        blended = draft.decision(chances, tree.tuning)
+        draft.add("prediction", "class", provided(DIVIDED, blended, said))
 
 
 def rule_steps(draft: Draft, rules: RuleSet) -> None:
@@ -70,22 +72,23 @@ def first_rule(draft: Draft, rules: RuleSet, among: Sequence[int]) -> Expression
     return first_of([(draft.tests(rules.rules[at].conditions), at + 1) for at in among], rules.size)
 
 
-def _numbered(entries: Sequence[Expression]) -> dict[int, Expression]:
-    return dict(enumerate(entries, start=1))
-
-
 def _lookup(entries: Sequence[Expression]) -> Expression:
     """A whole table, since a format may list it."""
     is_constant = all(entry == entries[-1] for entry in entries)
-    return entries[-1] if is_constant else Pick(SEGMENT, _numbered(entries), entries[-1])
+    return entries[-1] if is_constant else Pick(SEGMENT, dict(enumerate(entries, 1)), entries[-1])
+
+
+def _figures(column: Floats) -> Expression:
+    """Without its zeros, if most are, as they are among many classes."""
+    if 2 * len(places := np.flatnonzero(column)) >= len(column):
+        return _lookup(column.tolist())
+    return pick(SEGMENT, dict(zip((places + 1).tolist(), column[places].tolist(), strict=True)))
 
 
 def _lookups(draft: Draft, outputs: Floats, decisions: Ints, features: Sequence[Feature]) -> None:
     if draft.schema.classes:
         for at, column in enumerate(outputs.T):
-            is_sparse, chances = 2 * np.count_nonzero(column) < len(column), column.tolist()
-            lookup = pick(SEGMENT, _numbered(chances)) if is_sparse else _lookup(chances)
-            draft.add(f"p{at}", "real", lookup)
+            draft.add(f"p{at}", "real", _figures(column))
         draft.add("prediction", "class", _lookup([Said(at) for at in decisions.tolist()]))
         return
     factors: list[Expression] = [1.0]
@@ -196,7 +199,7 @@ def _vote(draft: Draft, rules: RuleSet) -> list[Expression]:
     second = largest(pick(leader, {at: 0.0}, shares[at]) for at in range(len(shares)))
     lead = draft.add("lead", "real", provided(has_votes, less(top, second), 1.0))
     return [
-        total([product(lead, _lookup(column.tolist())), product(less(1.0, lead), shares[at])])
+        total([product(lead, _figures(column)), product(less(1.0, lead), shares[at])])
         for at, column in enumerate(rules.outputs.T)
     ]
 

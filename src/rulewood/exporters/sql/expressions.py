@@ -2,8 +2,7 @@
 
 import sys
 from collections.abc import Sequence
-from functools import cache
-from typing import cast
+from functools import cache, lru_cache
 
 from rulewood.exporters.infix import Infix
 from rulewood.exporters.naming import date_compared
@@ -44,7 +43,10 @@ class Printer(Infix):
         super().__init__()
         self.plan, self.dialect, self.inputs = plan, dialect, inputs
         self._levels = [list(map(dialect.string, level_names(it))) for it in plan.inputs]
-        self._function = cache(dialect.function)
+        self._function, self._real = (
+            cache(dialect.function),
+            lru_cache(None, typed=True)(dialect.real),
+        )
         # A column has one type.
         is_mixed = len({isinstance(it, bool) - isinstance(it, str) for it in plan.classes}) > 1
         self._labels = [dialect.label(plain_text(it) if is_mixed else it) for it in plan.classes]
@@ -62,7 +64,7 @@ class Printer(Infix):
         return f"CAST({text} AS DOUBLE PRECISION)" if is_decimal else text
 
     def number(self, number: float) -> str:
-        return self.dialect.real(number)
+        return self._real(number)
 
     def other(self, form: Form) -> str:
         match form:
@@ -105,8 +107,9 @@ class Printer(Infix):
             cases, otherwise = cases[:-1] or cases, cases[-1][1]
 
         def result(to: Expression) -> str:
-            is_subtree = isinstance(to, Case) and to.disjoint
-            return self._case(cast(Case, to), _deeper(gap)) if is_subtree else self.text(to)
+            if isinstance(to, Pick) or (isinstance(to, Case) and to.disjoint):
+                return self._case(to, _deeper(gap))
+            return self.text(to)
 
         whens = [f"WHEN {self.text(it)} THEN {result(to)}" for it, to in cases]
         return _ended(["CASE", *whens, f"ELSE {result(otherwise)}"], gap)

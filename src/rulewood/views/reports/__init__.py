@@ -55,7 +55,7 @@ class Report(str):
 
 def report(
     model: Model | Comparison,
-    data: Data | Source | None = None,
+    data: Data | Source | Labelled | None = None,
     path: FilePath | None = None,
     *,
     title: str | None = None,

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from rulewood.arrays import Floats
 from rulewood.assessment.coverage import gaps_in
 from rulewood.assessment.narrowing import narrowed
+from rulewood.learners.trees.losses import sum_upward
 from rulewood.models import outline
 from rulewood.models.labelled import Labelled
 from rulewood.models.tree import Tree
@@ -52,14 +52,8 @@ def nodes_of(
 
 def _pooled(tree: Tree, leaves: Sample, order: list[int]) -> Sample:
     """For these nodes, the figures of all the leaves below."""
-
-    def below(amounts: Floats) -> Floats:
-        own = np.zeros(len(tree.nodes))
-        own[tree.leaves] = np.nan_to_num(amounts)
-        sums = own.tolist()
-        for node, parent in reversed(list(enumerate(tree.parents.tolist()))[1:]):
-            sums[parent] += sums[node]
-        return np.array(sums)[order]
-
-    rows = below(leaves.rows)
-    return Sample(leaves.total, rows, below(leaves.rows * leaves.means) / rows)
+    sums = np.zeros((len(tree.nodes), 2))
+    sums[tree.leaves] = np.nan_to_num(np.column_stack([leaves.rows, leaves.rows * leaves.means]))
+    sum_upward(tree.nodes, sums)
+    rows, totals = sums[order].T
+    return Sample(leaves.total, rows, totals / rows)
