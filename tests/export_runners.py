@@ -158,3 +158,18 @@ def by_pmml(model, frame):
     return (
         results[[it.getName() for it in evaluator.getOutputFields()]].astype(object).values.tolist()
     )
+
+
+def drawn(subject):
+    """The lines that Graphviz draws in each box, and on each arrow with its ends."""
+    if not shutil.which("dot"):
+        pytest.skip("Graphviz is not installed")
+    text = rw.export(subject, "dot").encode()
+    done = subprocess.run(["dot", "-Tjson"], input=text, capture_output=True, check=True)
+    graph = json.loads(done.stdout)
+
+    def lines(part):
+        return [it["text"] for it in part.get("_ldraw_", ()) if it["op"] == "T"]
+
+    arrows = [(it["tail"], it["head"], *lines(it)) for it in graph.get("edges", ())]
+    return list(map(lines, graph["objects"])), arrows

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 import polars as pl
+from learners import LEARNERS
 
 import rulewood as rw
 from rulewood.models.conditions import Interval, Linear
@@ -16,32 +17,25 @@ EPOCH = datetime(1970, 1, 1)
 COSTS = {("it's", "Köln"): 4, ("Köln", "=1+1"): 0.5}
 
 # Each with the method and its settings. A number is predicted where the name says so.
-KINDS = {
-    "tree": {},
+SETTINGS = {it.name: {"method": it.method, **it.settings} for it in LEARNERS}
+SETTINGS["id3"]["max_depth"] = 4
+SETTINGS["optimal"]["max_depth"] = 2
+VARIANTS = {
     "tree with costs": {"costs": COSTS},
-    "id3": {"method": "id3", "max_depth": 4},
-    "c45": {"method": "c45"},
     "c45 with costs": {"method": "c45", "costs": COSTS},
     "deep c45": {"method": "cart", "missing": "fractional", "pruning": "none"},
-    "oblique": {"method": "oblique"},
-    "majority": {"method": "majority"},
-    "rules": {"method": "rules"},
-    "ripper": {"method": "ripper"},
     "vote": {"method": "c45-rules", "combining": "vote"},
-    "oner": {"method": "oner"},
-    "hyperpipes": {"method": "hyperpipes"},
-    "bayes": {"method": "bayes"},
     "bayes with curves": {
         "method": "bayes",
         "costs": COSTS,
         "density": {"sample id": "normal", "R&D <5%": "poisson", "tiny": "lognormal"},
     },
-    "linear": {"method": "linear"},
-    "number tree": {},
     "number blend": {"method": "cart", "missing": "fractional", "max_depth": 4},
-    "number model-tree": {"method": "model-tree"},
-    "number linear": {"method": "linear"},
 }
+# A model of each shape that an export can have.
+SHAPES = ["tree", "id3", "c45", "oblique", "majority", "rules", "ripper", "oner", "hyperpipes"]
+SHAPES += ["bayes", "linear", "number tree", "number model-tree", "number linear"]
+KINDS = SHAPES + list(VARIANTS)
 
 
 def awkward_table(seed, rows=400, numeric=False):
@@ -75,7 +69,7 @@ def sample(kind, seed=0):
     """A model, and rows for it without the target."""
     frame = awkward_table(seed, numeric=kind.startswith("number"))
     types = {"size": ["S", "M", "L"], "segment": "category"}
-    model = rw.learn(frame, types=types, **KINDS[kind])
+    model = rw.learn(frame, types=types, **(SETTINGS | VARIANTS)[kind])
     return model, edge_rows(model, awkward_table(seed + 100, 120).drop("y"))
 
 

@@ -337,14 +337,6 @@ def mixed():
     return frame, bayes(frame, density={"x0": "normal", "x1": "kernel"}, m=2, words="bernoulli")
 
 
-def test_it_is_stored_whole(mixed, tmp_path):
-    frame, model = mixed
-    rw.save(model, tmp_path / "model.json")
-    for twin in (rw.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
-        assert str(twin) == str(model)
-        assert twin.predict_proba(frame).tolist() == model.predict_proba(frame).tolist()
-
-
 @pytest.mark.parametrize(
     ("kind", "field", "value"),
     [

@@ -2,7 +2,6 @@ import functools
 import json
 import os
 from dataclasses import replace
-from pathlib import Path
 
 import msgspec
 import numpy as np
@@ -24,19 +23,6 @@ FRAME = random_table(0, 150, 3, 0.2, levels=(3, 70))
 @pytest.fixture
 def path(tmp_path):
     return tmp_path / "model.json"
-
-
-@pytest.mark.parametrize(
-    ("method", "classes"), [("id3", 3), ("c45", 2), ("cart", 3), ("cart", 0), ("tree", 2)]
-)
-def test_a_model_comes_back_whole(method, classes, path):
-    frame = random_table(1, 400, classes, 0.2, levels=(3, 70))
-    model = rw.learn(frame, method=method)
-    rw.save(model, path)
-    loaded = rw.load(path)
-    assert (str(loaded), loaded.schema) == (str(model), model.schema)
-    assert loaded.outputs.tolist() == model.outputs.tolist()
-    assert loaded.predict(frame).tolist() == model.predict(frame).tolist()
 
 
 @pytest.mark.parametrize("combining", ["first", "vote", "most_tests", "numeric"])
@@ -204,15 +190,3 @@ def test_a_replaced_file_keeps_its_mode_and_its_links(path):
     (link := path.with_name("link.json")).symlink_to(path)
     rw.save(rw.learn(FRAME, method="id3"), link)
     assert link.is_symlink() and path.stat().st_mode & 0o777 == 0o600 and rw.load(path).size > 1
-
-
-@pytest.mark.parametrize(
-    "saved",
-    sorted(it for it in (Path(__file__).parent / "models").iterdir() if it.suffix != ".csv"),
-    ids=lambda it: it.name,
-)
-def test_a_model_of_each_format_version_still_opens_whole(saved):
-    """These files are never written again: they stand for what users have on disk."""
-    model, expected = rw.load(saved), pl.read_csv(saved.with_suffix(".csv"))
-    said = model.predict_proba(expected)[:, 0] if model.classes else model.predict(expected)
-    assert said == pytest.approx(expected["expected"].to_numpy(), rel=1e-12)

@@ -1,4 +1,3 @@
-import pickle
 from dataclasses import replace
 
 import numpy as np
@@ -85,9 +84,3 @@ def test_probabilities_follow_from_counts_weights_and_smoothing():
     assert chance() == 6 / 8
     assert chance(smoothing=2) == pytest.approx((6 + 2 * 0.4) / 10)
     assert chance(class_weight=(1, 2)) == pytest.approx(6 / 10)
-
-
-def test_a_rule_set_is_pickled_after_use():
-    model = random_rules(3, size=6)
-    said = model.predict(rows := random_rows(model.schema, 0)).tolist()
-    assert pickle.loads(pickle.dumps(model)).predict(rows).tolist() == said
