@@ -1,7 +1,7 @@
 """What every model can do, given that it can score encoded rows."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import fields
 from functools import cached_property
 from typing import Any, ClassVar
@@ -16,6 +16,7 @@ from rulewood.settings import hints, take
 from rulewood.tables import Data, Reading, Source, load
 from rulewood.tables.instances.members import Members
 from rulewood.tables.options import Expected
+from rulewood.tables.records import RecordReader
 from rulewood.tables.schema import Label, Schema
 from rulewood.tables.streams import open_parts
 from rulewood.tables.streams.applying import results, stacked
@@ -51,7 +52,7 @@ def class_at(schema: Schema, label: Label | None, need: str) -> int:
 
 def first_best(scores: Floats, tie: float | Floats = CLASS_TIE) -> Ints:
     """For each row, the first column that ties with the largest."""
-    return np.asarray((scores >= scores.max(axis=1, keepdims=True) - tie).argmax(axis=1))
+    return np.asarray((scores >= np.maximum.reduce(scores, 1, keepdims=True) - tie).argmax(1))
 
 
 def label_array(labels: Sequence[Label]) -> NDArray[Any]:
@@ -172,8 +173,8 @@ class Model(ABC):
         dtype: Any,
     ) -> NDArray[Any]:
         """Answers for all rows at once, part by part, or as Dask's columns of these names."""
-        if not (options or may_stream(data)):
-            return answer(load(data, self.schema).cells(self.used), n_jobs)
+        if not options and (isinstance(data, dict) or not may_stream(data)):
+            return answer(self._cells(data), n_jobs)
         schema, reading = self.schema, reading_of(options)
 
         def work(rows: Data | Source) -> NDArray[Any]:
@@ -185,6 +186,16 @@ class Model(ABC):
         if opened := open_parts(data, reading, Expected(schema)):
             return stacked(list(results(opened, schema, reading, work)))
         return work(data)
+
+    def _cells(self, data: Data | Source) -> Cells:
+        """The columns in use, read whole and encoded."""
+        cells = self._records.cells(data) if isinstance(data, Mapping) and self._records else None
+        return cells or load(data, self.schema).cells(self.used)
+
+    @cached_property
+    def _records(self) -> RecordReader | None:
+        schema = self.schema
+        return None if schema.instances or schema.texts else RecordReader(schema, self.used)
 
     def open(self, data: Data | Source, options: dict[str, Any]) -> Source:
         """Data to predict, read whole with these options of `read`."""

@@ -1,4 +1,4 @@
-"""A tree's structure as flat arrays, and the compiled steps that follow it.
+"""A tree's structure as flat arrays, and the branch that a value takes.
 
 Node 0 is the root. A node's children lie side by side, somewhere after it. The sets of levels of
 all subset tests lie in one array of 64-bit words, a bit for each level.
@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rulewood.arrays import Floats, Ints, Record, Records
+from rulewood.arrays import Ints, Record, Records
 from rulewood.jit import inner, kernel
 
 NODE = np.dtype(
@@ -36,8 +36,6 @@ MAX_TERMS = 20
 BLEND = -1  # A missing value takes every branch, in proportion to their training rows.
 
 WORD_BITS = 64
-# Rows walk the tree side by side, so that the processor can overlap their waits for memory.
-LANES = 256
 
 
 def words_for(levels: int) -> int:
@@ -72,46 +70,6 @@ def branch_of(node: Record, sets: Ints, value: float) -> int:
     if node.test == MULTIWAY:
         return level
     return int(1 - ((sets[node.word + (level >> 6)] >> (level & 63)) & 1))
-
-
-@kernel
-def descend(
-    nodes: Records,
-    sets: Ints,
-    sums: Records,
-    cells: Floats,
-    starts: Ints,
-    rows: Ints,
-    at: Ints,
-    lanes: Ints,
-) -> None:
-    """Move each row down from its node in `at` to a leaf, or to a node that blends it.
-
-    A row's value in a column is `cells[starts[column] + row]`, which suits any layout. `lanes` is
-    room for the rows that are on their way.
-    """
-    for block in range(0, len(rows), len(lanes)):
-        moving = min(len(lanes), len(rows) - block)
-        for index in range(moving):
-            lanes[index] = block + index
-        while moving:
-            waiting, moving = moving, 0
-            for index in range(waiting):
-                lane = lanes[index]
-                node = nodes[at[lane]]
-                if node.test == LEAF:
-                    continue
-                value = cells[starts[node.column] + rows[lane]]
-                if node.test == LINEAR:
-                    value = 0.0
-                    for place in range(sums.shape[1]):
-                        term = sums[node.word, place]
-                        if term.coefficient:
-                            value += term.coefficient * cells[starts[term.column] + rows[lane]]
-                branch = branch_of(node, sets, value)
-                if branch != BLEND:
-                    at[lane], lanes[moving] = node.first + branch, lane
-                    moving += 1
 
 
 @kernel

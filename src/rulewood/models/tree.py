@@ -23,12 +23,11 @@ from rulewood.models.nodes import (
 from rulewood.models.optimality import Optimality
 from rulewood.models.outline import tree_text
 from rulewood.models.profiles import Profile
-from rulewood.models.routing import BATCH_ROWS, Flat, stops
+from rulewood.models.routing import add_parts, spread, stops
 from rulewood.models.tuning import Tuning
 from rulewood.models.walk import Branch, walk
 from rulewood.tables.schema import Schema
 from rulewood.tables.table import Cells
-from rulewood.threads import checkpoint
 
 MAX_NODES = 20_000_000
 MAX_CELLS = 400_000_000  # nodes times classes
@@ -228,29 +227,7 @@ class Tree(Model):
 
         Each batch holds positions in `rows`, leaves, and the share of the row that reaches each.
         """
-        flat = Flat(cells)
-        at = np.zeros(len(rows), np.int64)
-        flat.descend(self, rows, at)
-        pending = [(np.arange(len(rows)), at, np.ones(len(rows)))]
-        while pending:
-            checkpoint()
-            places, at, shares = pending.pop()
-            counts = self.nodes["count"][at]
-            if counts.sum() > 4 * BATCH_ROWS and len(at) > 1:
-                half = len(at) // 2
-                pending.append((places[half:], at[half:], shares[half:]))
-                pending.append((places[:half], at[:half], shares[:half]))
-                continue
-            arrived = counts == 0
-            yield places[arrived], at[arrived], shares[arrived]
-            if not arrived.all():
-                first = self.nodes["first"][at] - (np.cumsum(counts) - counts)
-                children = np.repeat(first, counts) + np.arange(counts.sum())
-                shares = np.repeat(shares, counts) * self.shares[children]
-                taken = shares > 0
-                places, children = np.repeat(places, counts)[taken], children[taken]
-                flat.descend(self, rows[places], children)
-                pending.append((places, children, shares[taken]))
+        return spread(self, self.shares, cells, rows)
 
     def _estimates(self, cells: Cells, at: Ints) -> Floats:
         if self.features:
@@ -261,7 +238,7 @@ class Tree(Model):
         return estimates
 
     def _unfinished(self, at: Ints) -> Ints:
-        return np.flatnonzero(~self.is_leaf.take(at)) if self.blends else at[:0]
+        return self.nodes["count"][at].nonzero()[0] if self.blends else at[:0]
 
     @cached_property
     def blends(self) -> bool:
@@ -270,9 +247,8 @@ class Tree(Model):
 
     def _blend(self, cells: Cells, rows: Ints) -> Floats:
         blend = np.zeros((len(rows), self.outputs.shape[1]))
-        for places, leaves, shares in self.spread(cells, rows):
-            for column in range(blend.shape[1]):
-                np.add.at(blend[:, column], places, shares * self.outputs[leaves, column])
+        for batch in self.spread(cells, rows):
+            add_parts(blend, self.outputs, *batch)
         return blend
 
 

@@ -149,7 +149,7 @@ def _from_list(values: Sequence[Any]) -> Raw:
     if types == {float} or (types == {int} and max(map(abs, values)) < 2**63):
         return Numbers(np.array(values), whole=int in types)
     if not types <= {str, type(None)}:
-        values = [_label(value) for value in values]
+        values = [as_label(value) for value in values]
         types = set(map(type, values)) - {type(None)}
         if (
             types
@@ -162,7 +162,7 @@ def _from_list(values: Sequence[Any]) -> Raw:
     return Coded(codes, list(positions)[1:])
 
 
-def _label(value: Any) -> Label | None:
+def as_label(value: Any) -> Label | None:
     """Any Python object as a plain label. Dates become text, which is read back as dates."""
     if isinstance(value, np.datetime64 | np.timedelta64):
         value = value.astype(f"{value.dtype.char}8[us]")
@@ -188,7 +188,7 @@ def from_pandas(series: Any) -> Raw:
         return _from_array(series.to_numpy())
     values = getattr(series, "array", series)
     if dtype.name == "category":
-        levels = [_label(level) for level in dtype.categories.tolist()]
+        levels = [as_label(level) for level in dtype.categories.tolist()]
         codes = values.codes.astype(np.int32)
         return Coded(codes, levels, "ordered" if dtype.ordered else "category")
     if dtype.kind in "iuf" and not values.isna().any():
@@ -210,7 +210,7 @@ def from_pandas(series: Any) -> Raw:
 
 def from_dictionary(array: Any) -> Coded:
     """A column from an Arrow dictionary array. Its levels are sorted unless it is ordered."""
-    labels = [_label(label) for label in array.dictionary.to_pylist()]
+    labels = [as_label(label) for label in array.dictionary.to_pylist()]
     known = [label for label in dict.fromkeys(labels) if label is not None]
     levels = known if array.type.ordered else in_order(known)
     positions: dict[Label | None, int] = {level: at for at, level in enumerate(levels)}

@@ -75,8 +75,6 @@ class Frame(ABC):
     origin = Origin()
     # The cells, if they are one array of numbers.
     matrix: NDArray[Any] | None = None
-    # The cells, if they are one row of Python objects.
-    row: Sequence[Any] | None = None
 
     def __init__(self, names: Sequence[str], height: int, named: bool = True) -> None:
         check_width(len(names), self.origin.name)
@@ -285,25 +283,31 @@ def _from_array(array: NDArray[Any]) -> Frame:
     return ListFrame((np.asarray(array) if isinstance(array, np.matrix) else array).T, len(array))
 
 
-def _is_sequence(value: object) -> bool:
+def is_sequence(value: object) -> bool:
     if isinstance(value, _SINGLE):
         return False
     return hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0
 
 
-@lru_cache(maxsize=8)
-def _names(keys: tuple[str, ...]) -> tuple[str, ...]:
+@lru_cache(maxsize=8, typed=True)
+def _names(*keys: object) -> tuple[Sequence[str], Finder]:
     """Remembered, since a service predicts one dict after another with the same keys."""
-    return tuple(distinct_names(keys))
+    names = distinct_names(map(str, keys))
+    return names, Finder(names)
+
+
+def one_row(record: Mapping[Any, Any]) -> Frame:
+    names, finder = _names(*record)
+    frame = ListFrame(list(zip(record.values(), strict=True)), 1, names)
+    frame.finder = finder
+    return frame
 
 
 def _from_mapping(data: Mapping[Any, Any]) -> Frame:
-    names = _names(tuple(map(str, data)))
-    heights = [len(value) if _is_sequence(value) else None for value in data.values()]
-    if set(heights) <= {None}:
-        frame = ListFrame([[value] for value in data.values()], 1, names)
-        frame.row = list(data.values())
-        return frame
+    if not any(map(is_sequence, data.values())):
+        return one_row(data)
+    names = _names(*data)[0]
+    heights = [len(value) if is_sequence(value) else None for value in data.values()]
     for name, height in zip(names, heights, strict=True):
         if height != heights[0]:
             raise RulewoodError(f"{IN_MEMORY}: columns {names[0]!r} and {name!r} differ in length")
@@ -315,7 +319,7 @@ def _from_rows(rows: Sequence[Any]) -> Frame:
         keys = dict.fromkeys(key for row in rows for key in row)
         return _from_mapping({key: [row.get(key) for row in rows] for key in keys})
     for number, row in enumerate(rows, start=1):
-        if not _is_sequence(row):
+        if not is_sequence(row):
             raise RulewoodError(
                 f"{IN_MEMORY}: row {number} is not a list of cells. Reshape your data: "
                 "one row is [[a, b, c]]"

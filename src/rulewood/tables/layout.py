@@ -391,9 +391,10 @@ def column_names(
             kept = [0, len(is_filled) - 1]
         span = range(kept[0], kept[-1] + 1) if kept else range(0)
         return dict(zip(span, numbered(len(span)), strict=True))
-    titles = [*map(tidy, layout.header.cells), *[""] * len(is_filled)]
+    written = [*layout.header.cells, *[""] * len(is_filled)]
+    titles = list(map(tidy, written))
     kept = [at for at, filled in enumerate(is_filled) if filled or titles[at]]
-    names = distinct_names(titles[at] for at in kept)
+    names = distinct_names(written[at] for at in kept)
     for at, given in zip(kept, names, strict=True):
         if titles[at] not in ("", given):
             mention(f"{name}: the repeated column name {titles[at]!r} is now {given!r}")

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
+
+from rulewood.tables.words import Finder
+from rulewood.tables.words import Label as Label
 
 Kind: TypeAlias = Literal["number", "date", "category", "ordered", "boolean", "text"]
 Task: TypeAlias = Literal["classification", "regression"]
-Label: TypeAlias = str | bool | int | float
 DecimalMark: TypeAlias = Literal[".", ","]
 Pool: TypeAlias = Literal["mean", "max"]
 DateOrder: TypeAlias = Literal["dmy", "mdy", "ymd"]
@@ -45,6 +47,13 @@ class Column:
     # For exports, which read text more simply: what stood among the digits of its numbers, such as
     # $ and a comma; or the cells that were taken for a level that is spelled otherwise.
     spellings: tuple[str, ...] = field(default=(), compare=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "finder"}
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.levels)
 
     @property
     def has_order(self) -> bool:
@@ -118,7 +127,11 @@ class Schema:
         """Each column's position, by its name."""
         return {column.name: at for at, column in enumerate(self.columns)}
 
-    @property
+    @cached_property
+    def input_positions(self) -> dict[str, int]:
+        return {name: at for at, name in enumerate(self.inputs)}
+
+    @cached_property
     def has_names(self) -> bool:
         """Whether the training table named its columns, or they were only numbered."""
         return not all(name[:1] == "x" and name[1:].isdecimal() for name in self.inputs)

@@ -110,23 +110,7 @@ class Source:
             slots[list(used)] = positions
             return Cells(np.require(matrix, np.float64, "A"), slots)
         slots[list(used)] = range(len(used))
-        row = self._plain_row(columns, positions)
-        return Cells(self._encode_all(columns, positions) if row is None else row, slots)
-
-    def _plain_row(self, columns: list[Column], positions: list[int]) -> Floats | None:
-        """One row that has only numbers, known levels and gaps, and so needs no reading."""
-        if self.frame.row is None or self.speller.markers:
-            return None
-        values = np.empty((len(columns), 1))
-        for slot, (column, position) in enumerate(zip(columns, positions, strict=True)):
-            cell = self.frame.row[position]
-            if cell is None or (column.kind == "number" and _is_number(cell)):
-                values[slot, 0] = math.nan if cell is None else cell
-            elif type(cell) in (str, int, bool) and cell in column.levels:
-                values[slot, 0] = column.levels.index(cell)
-            else:
-                return None
-        return values
+        return Cells(self._encode_all(columns, positions), slots)
 
     def _encode_all(self, columns: list[Column], positions: list[int]) -> Floats:
         rows, unseen = self.speller.rows, Unseen(Counter(), {})
@@ -162,11 +146,11 @@ class Source:
         raw = targets.flat(self.frame.column(position), column.name, speller)
         if column.levels:
             raw = self._as_labels(column, raw)
-            found, new = self._match(column.levels, raw)
+            found, new = self._match(column.finder, raw)
             # Spellings of one new label are one class.
             added = in_order({tidy(it) if isinstance(it, str) else it for it in new})
             classes = (*column.levels, *added)
-            target = raw.spread(self._match(classes, raw)[0] if new else found)
+            target = raw.spread(self._match(Finder(classes), raw)[0] if new else found)
         else:
             classes, target = (), self._encode(column, raw)[0].astype(np.float64)
             targets.check_finite(target, column.name, speller)
@@ -176,10 +160,14 @@ class Source:
         """Where these inputs are in the frame."""
         frame, inputs = self.frame, self._schema.inputs
         if not self._by_name:
-            order = {name: at for at, name in enumerate(inputs)}
+            order = self._schema.input_positions
             target = len(inputs) if self._target is None else self._target
             return [order[name] + (order[name] >= target) for name in names]
         found = [frame.finder.find(name) for name in names]
+        if all(
+            at is not None and frame.names[at] == it for it, at in zip(names, found, strict=True)
+        ):
+            return [at for at in found if at is not None]
         # A column that has another input's exact name does not stand in for this one.
         others = {*inputs, self._schema.target.name, WEIGHT}
         absent = [
@@ -205,6 +193,12 @@ class Source:
     ) -> tuple[NDArray[Any], dict[Label, int]]:
         """A column's cells, and how many have each level that the model never saw."""
         speller = self.speller
+        if (
+            column.kind == "number"
+            and isinstance(raw, Coded)
+            and {*map(type, raw.labels)} == {bool}
+        ):
+            raw = Numbers(raw.spread(raw.labels), "boolean")  # as a typed column has them
         if isinstance(raw, Numbers) and column.kind in (raw.kind, "number"):
             if raw.kind == "date" != column.kind:
                 raise RulewoodError(f"{speller.where(column.name)} should hold numbers, not dates")
@@ -214,7 +208,7 @@ class Source:
             return raw.values, {}
         coded = raw.coded() if isinstance(raw, Numbers) else raw
         if column.kind in ("category", "ordered"):
-            found, new = self._match(column.levels, coded)
+            found, new = self._match(column.finder, coded)
             if column.open:
                 return coded.spread(self._with_others(column, coded, found, new)), {}
             return coded.spread(found), new
@@ -308,9 +302,8 @@ class Source:
                 raw = Numbers(raw.spread(values), whole=not (values % 1 > 0).any())
         return raw.coded() if isinstance(raw, Numbers) else raw
 
-    def _match(self, levels: Sequence[Label], coded: Coded) -> tuple[list[float], dict[Label, int]]:
+    def _match(self, finder: Finder, coded: Coded) -> tuple[list[float], dict[Label, int]]:
         """Each label's position among the levels, and the count of each label that has none."""
-        finder = Finder(levels)
         found = [finder.find(label) for label in coded.labels]
         new = {}
         if None in found:
@@ -318,7 +311,3 @@ class Source:
                 if at is None and count and not self.speller.is_missing(label):
                     new[label] = count
         return [math.nan if at is None else at for at in found], new
-
-
-def _is_number(cell: object) -> bool:
-    return type(cell) is float or (type(cell) is int and abs(cell) < EXACT_WHOLE)

@@ -5,8 +5,9 @@ import unicodedata
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import TypeAlias
 
-from rulewood.tables.schema import Label
+Label: TypeAlias = str | bool | int | float
 
 # Missing wherever they stand. All are in the form that `fold` gives.
 MISSING = frozenset(
@@ -70,20 +71,20 @@ class Finder:
     """Finds a label's position: as it is written, or else by its meaning if that fits only one."""
 
     def __init__(self, labels: Sequence[object]) -> None:
-        self._exact = {label: position for position, label in enumerate(labels)}
+        self.exact = {label: position for position, label in enumerate(labels)}
 
     def find(self, label: object) -> int | None:
-        if label in self._exact:
-            return self._exact[label]
-        if isinstance(label, str) and tidy(label) in self._exact:
-            return self._exact[tidy(label)]
+        if label in self.exact:
+            return self.exact[label]
+        if isinstance(label, str) and tidy(label) in self.exact:
+            return self.exact[tidy(label)]
         return self.loose.get(meaning(label))
 
     @cached_property
     def loose(self) -> dict[object, int | None]:
         """Each meaning's position; None if it has several. Yes and no also mean true and false."""
         loose: dict[object, int | None] = {}
-        for known, position in self._exact.items():
+        for known, position in self.exact.items():
             key = meaning(known)
             loose[key] = None if key in loose else position
         for no, yes in ANSWER_PAIRS:
@@ -93,15 +94,18 @@ class Finder:
 
 
 def distinct_names(names: Iterable[str]) -> list[str]:
-    """Column names without padding, blanks or repeats.
+    """Column names without padding, blanks or repeats. A name that needs no change keeps it.
 
     >>> distinct_names([" a", "", "a", "a_2"])
-    ['a', 'x1', 'a_3', 'a_2']
+    ['a_3', 'x1', 'a', 'a_2']
     """
-    given = [tidy(name) or f"x{position}" for position, name in enumerate(names)]
+    written = list(names)
+    given = [tidy(name) or f"x{position}" for position, name in enumerate(written)]
     taken = set(given)
+    if len(taken) == len(given):
+        return given
     repeats: dict[str, int] = {}
-    for position, name in enumerate(given):
+    for position, name in sorted(enumerate(given), key=lambda it: it[1] != written[it[0]]):
         if name in repeats:
             while given[position] in taken:
                 repeats[name] += 1
