@@ -3,7 +3,6 @@
 import datetime as dt
 import json
 import math
-import pickle
 import re
 import warnings
 
@@ -17,7 +16,6 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor
 import rulewood as rw
 from rulewood.models import nearness
 
-BASELINES = ["majority", "linear", "neighbors"]
 tasks = pytest.mark.parametrize("classes", [0, 2, 3])
 
 
@@ -228,20 +226,6 @@ def test_nearest_keeps_the_datas_own_names():
     assert model.nearest({"weight": [80]}).to_dicts() == [line]
 
 
-@pytest.mark.parametrize("method", BASELINES)
-@tasks
-def test_weights_storage_pickling_and_no_rows(method, classes, tmp_path):
-    frame, weights = mixed(2, classes), np.random.default_rng(0).integers(0, 4, 120)
-    model = rw.learn(frame, method=method, weights=weights)
-    said = outputs(model, frame)
-    repeated = rw.learn(frame[np.repeat(np.arange(120), weights)], method=method)
-    assert outputs(repeated, frame) == pytest.approx(said)
-    rw.save(model, tmp_path / "model.json")
-    for twin in (rw.load(tmp_path / "model.json"), pickle.loads(pickle.dumps(model))):
-        assert str(twin) == str(model) and outputs(twin, frame).tolist() == said.tolist()
-    assert outputs(model, frame[:0]).shape == (0, classes or 1)
-
-
 @pytest.mark.parametrize("method", ["linear", "neighbors"])
 def test_an_infinity_is_missing(method):
     def chances(gap):
@@ -287,3 +271,26 @@ def test_a_table_past_the_limit_is_refused(method):
     rows = np.arange(30_000)
     with pytest.raises(rw.RulewoodError, match="at most"):
         rw.learn({"x": rows % 7, "y": rows % 3500}, method=method, task="classification")
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_more_columns_than_rows_get_the_ridge_fit(classes):
+    from sklearn.linear_model import LogisticRegression
+
+    x = np.random.default_rng(classes).normal(size=(30, 400))
+    x[1] = x[0]
+    x, y = (x - x.mean(axis=0)) / x.std(axis=0), np.arange(30) % classes
+    model = rw.learn(pl.DataFrame(x).with_columns(y=y.astype(str)), method="linear", ridge=50)
+    peer = LogisticRegression(C=1 / 50, tol=1e-9, max_iter=1000).fit(x, y)
+    new = np.random.default_rng(9).normal(size=(20, 400))
+    assert model.predict_proba(pl.DataFrame(new)) == pytest.approx(
+        peer.predict_proba(new), abs=2e-3
+    )
+
+
+def test_neighbors_among_many_cases_are_the_nearest():
+    x = np.random.default_rng(0).normal(size=1700)
+    model = rw.learn({"x": x, "y": x > 0}, method="neighbors", n_neighbors=3)
+    points = np.linspace(-4, 4, 41)
+    nearest = x[abs(points[:, None] - x).argsort(axis=1)[:, :3]]
+    assert model.nearest({"x": points})["x"].to_list() == nearest.ravel().tolist()

@@ -155,6 +155,14 @@ def test_an_explosion_is_stopped():
         rw.associate([list(range(9))] * 3, min_support=1, redundant=True, limit=1000)
 
 
+def test_a_dense_search_ends_or_is_stopped():
+    all_but_one = [[it for it in range(60) if it != at] for at in range(60)]  # 2**60 closed sets
+    baskets = [*all_but_one, *[list(range(60))] * 2]
+    assert rw.itemsets(baskets, "maximal", min_support=2)["size"].to_list() == [60]
+    with pytest.raises(rw.RulewoodError, match="1,000,000 closed itemsets to search through"):
+        rw.itemsets(all_but_one, "maximal", min_support=10, max_items=40, limit=1000)
+
+
 def test_long_itemsets_are_stopped_before_they_fill_the_memory():
     with pytest.raises(rw.RulewoodError, match="more than 5,000,000 itemsets"):
         rw.itemsets([list(range(5000))] * 3)
@@ -237,6 +245,27 @@ def test_baskets_in_a_sheet(header, tmp_path):
         for at, cells in enumerate(rows):
             sheet.write_row(at, 0, cells)
     assert rw.itemsets(path).equals(rw.itemsets(SHOP))
+
+
+def test_a_table_in_a_sheet_and_an_empty_sheet(tmp_path):
+    frame = pl.DataFrame({"sky": ["clear", "grey", "grey"] * 9, "heat": [1.5, 2.5, 3.5] * 9})
+    frame.write_excel(path := tmp_path / "days.xlsx")
+    assert rw.itemsets(path).equals(rw.itemsets(frame))
+    xlsxwriter.Workbook(path).close()
+    with pytest.raises(rw.RulewoodError, match=r"days\.xlsx"):
+        rw.itemsets(path)
+
+
+def test_several_files_of_baskets_or_of_a_table(tmp_path):
+    days = [[["tea", "jam"], ["milk", "tea"], ["jam", "milk"]], SHOP, SHOP[::-1]]  # The first could be a table.
+    frame = pl.DataFrame({"sky": ["clear", "grey", "grey"] * 9, "heat": [1.5, 2.5, 3.5] * 9})
+    for at, baskets in enumerate(days):
+        (tmp_path / f"shop{at}.csv").write_text(lines(baskets, ","))
+        frame[at::3].write_csv(tmp_path / f"days{at}.csv")
+        frame[at::3].write_parquet(tmp_path / f"days{at}.parquet")
+    assert found(rw.itemsets(tmp_path / "shop*.csv")) == found(rw.itemsets([it for day in days for it in day]))
+    for pattern in ("days*.csv", "days*.parquet", ""):
+        assert found(rw.itemsets(tmp_path / pattern)) == found(rw.itemsets(frame))
 
 
 def test_a_separator_that_few_lines_have(tmp_path):

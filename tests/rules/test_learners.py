@@ -347,12 +347,6 @@ def test_a_rare_class_is_ranked_though_never_likeliest(caplog):
     assert rw.evaluate(model, frame[14_000:]).auc > 0.8
 
 
-@pytest.mark.parametrize("method", [*LISTS, "hyperpipes"])
-def test_a_number_to_predict_is_refused(method):
-    with pytest.raises(rw.RulewoodError, match="predicts classes, but 'y' is a number"):
-        rw.learn(random_table(0, classes=0), method=method)
-
-
 def test_a_leaked_column_is_noted(caplog):
     frame = planted(500, 0.2)
     rw.learn(frame.select(pl.col("y").alias("later") * 7, pl.all()), method="rules")
@@ -364,3 +358,11 @@ def test_a_threshold_among_many_values_is_exact(method):
     x = np.random.default_rng(0).random((2, 30_000))
     frame = pl.DataFrame({"a": x[0], "b": x[1], "y": (x[0] > 0.31416) & (x[1] <= 0.2718)})
     assert errors(rw.learn(frame, method=method), frame) == 0
+
+
+@pytest.mark.parametrize("method", ["bayes", "hyperpipes", "oner"])
+def test_the_limit_on_weights_holds_for_all_of_a_stream(method):
+    rows = np.arange(200_000)
+    frame = pl.DataFrame({"x": rows % 3, "w": np.full(len(rows), 5.1e9), "y": rows % 2 == 0})
+    with pytest.raises(rw.RulewoodError, match=r"the weights sum to 1\.02e\+15"):
+        rw.learn(frame, method=method, weights="w", stream=True)

@@ -3,14 +3,16 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, pairwise
 from typing import Literal
 
 import numpy as np
 
-from rulewood.arrays import Floats, Ints
+from rulewood.arrays import Floats, Ints, Records
+from rulewood.jit import kernel
 from rulewood.models.base import Model, first_best
 from rulewood.models.conditions import Levels
+from rulewood.models.routing import Flat
 from rulewood.models.wording import (
     condition_text,
     factor_text,
@@ -25,6 +27,12 @@ from rulewood.tables.schema import Column, Schema
 from rulewood.tables.table import Cells
 
 DAY = 86_400
+BLOCK = 256  # rows, so that their scores stay in the cache while the terms go by
+
+KINDS = "number", "days", "level", "missing"
+NUMBER, DAYS, LEVEL, MISSING = range(4)
+# A term, or all levels of a column, and where a formula has the coefficients for that.
+STEP = np.dtype([("kind", "i8"), ("column", "i8"), ("at", "f8"), ("start", "i8"), ("stop", "i8")])
 
 
 @dataclass(frozen=True)
@@ -40,14 +48,6 @@ class Term:
     column: int
     kind: Literal["number", "days", "level", "missing"]
     at: float = 0
-
-    def values(self, cells: Floats) -> Floats:
-        match self.kind:
-            case "number":
-                return np.where(np.isfinite(cells), cells, self.at)
-            case "days":
-                return np.where(np.isfinite(cells), (cells - self.at) / DAY, 0)
-        return (cells == self.at if self.kind == "level" else ~np.isfinite(cells)).astype(float)
 
     def text(self, column: Column) -> str:
         match self.kind:
@@ -102,22 +102,22 @@ class LinearModel(Model):
     def baseline(self) -> Floats:
         return self.totals / self.totals.sum() if self.classes else self.totals[1:]
 
-    @np.errstate(over="ignore", invalid="ignore")  # A huge value gives an infinite score.
     def scores(self, cells: Cells) -> Floats:
         """For each row, the value of each formula, added up in the order of printing."""
-        scores = np.repeat(self.formulas[:, :1], cells.values.shape[1], axis=1)
-        live = np.flatnonzero(self.formulas.any(axis=1))
-        for term, table in self.steps:
-            values = cells.values[cells.slots[term.column]]
-            if term.kind == "level":
-                codes = np.where(np.isnan(values), -1, values).astype(np.intp)
-                for formula in live:
-                    scores[formula] += table[formula].take(codes)
-            else:
-                values = term.values(values)
-                for formula in live:
-                    scores[formula] += table[formula] * values
+        scores, flat = np.repeat(self.formulas[:, :1], cells.values.shape[1], axis=1), Flat(cells)
+        _add_steps(*self._program, flat.values, flat.starts, flat.stride, np.empty(BLOCK), scores)
         return scores.T
+
+    @cached_property
+    def _program(self) -> tuple[Records, Floats]:
+        tables = [table.reshape(len(table), -1) for _, table in self.steps]
+        starts = np.cumsum([0, *(table.shape[1] for table in tables)]).tolist()
+        steps = [
+            (KINDS.index(term.kind), term.column, term.at, start, stop)
+            for (term, _), (start, stop) in zip(self.steps, pairwise(starts), strict=True)
+        ]
+        numbers = np.hstack([self.formulas[:, :0], *tables])
+        return np.array(steps, STEP), np.array(numbers, np.float64, order="C")
 
     @cached_property
     def steps(self) -> list[tuple[Term, Floats]]:
@@ -208,3 +208,38 @@ class LinearModel(Model):
                 )
                 + "."
             )
+
+
+@kernel
+def _add_steps(
+    steps: Records,
+    numbers: Floats,
+    cells: Floats,
+    starts: Ints,
+    stride: int,
+    room: Floats,
+    scores: Floats,
+) -> None:
+    """The cells are as `Flat` has them. A missing level takes the last of its coefficients."""
+    for first in range(0, scores.shape[1], BLOCK):
+        own = room[: scores.shape[1] - first]
+        for step in steps:
+            kind, at, column = step.kind, step.at, cells[starts[step.column] + first * stride :]
+            gap = at if kind == NUMBER else step.stop - step.start - 1 + (kind == MISSING)
+            for row in range(len(own)):
+                value = column[np.uint64(row * stride)]
+                if not abs(value) < np.inf:
+                    own[row] = gap
+                elif kind == DAYS:
+                    own[row] = (value - at) / DAY
+                else:
+                    own[row] = 0.0 if kind == MISSING else value
+            for formula in range(len(scores)):
+                table, sums = numbers[formula, step.start :], scores[formula, first:]
+                if kind == LEVEL:
+                    for row in range(len(own)):
+                        sums[row] += table[np.uint32(own[row])]
+                else:
+                    by = table[0]
+                    for row in range(len(own)):
+                        sums[row] += by * own[row]

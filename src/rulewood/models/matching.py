@@ -1,4 +1,4 @@
-"""Which rows meet conditions: one condition at a time, or the first rule of a list.
+"""Which rows meet conditions: one at a time, all of many rules, or the first rule of a list.
 
 A list is compiled into a tree's node records, with branches that meet again, so that the tree's
 kernel walks it.
@@ -10,14 +10,23 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rulewood.arrays import Flags, Ints, Records
+from rulewood.arrays import Flags, Floats, Ints, Records
+from rulewood.jit import kernel
 from rulewood.models.conditions import Condition, Interval, IsMissing, Levels, Linear
 from rulewood.models.nodes import LEAF, LINEAR, NODE, SUBSET, THRESHOLD, padded_sums, words_for
+from rulewood.models.routing import Flat
 from rulewood.tables.schema import Schema
 from rulewood.tables.table import Cells
 
 # A longer run of rules is halved, and a row skips a half whose bounds it lies outside.
 GUARDED_RUN = 8
+BLOCK = 256  # rows, whose cells of one column meet all the tests on it
+
+# A range of numbers; or, if `start` is not -1, where a table says of each level whether it passes.
+CHECK = np.dtype(
+    [(name, "i8") for name in ("column", "rule", "missing", "start")]
+    + [("low", "f8"), ("high", "f8")]
+)
 
 
 def holds(condition: Condition, schema: Schema, cells: Cells) -> Flags:
@@ -33,11 +42,17 @@ def holds(condition: Condition, schema: Schema, cells: Cells) -> Flags:
     match condition:
         case Interval(_, low, high) | Linear(_, low, high):
             met |= (values <= high) if low == -math.inf else (low < values) & (values <= high)
-        case Levels(column, codes, outside):
-            taken = np.full(len(column.levels) + 1, outside)
-            taken[list(codes)], taken[-1] = not outside, False
-            met |= taken.take(np.fmin(values, len(column.levels)).astype(np.intp))
+        case Levels():
+            taken = _taken(condition)
+            met |= taken.take(np.fmin(values, len(taken) - 1).astype(np.intp))
     return met
+
+
+def _taken(condition: Levels) -> Flags:
+    """Whether each level passes, and last a missing value."""
+    taken = np.full(len(condition.column.levels) + 1, condition.outside)
+    taken[list(condition.codes)], taken[-1] = not condition.outside, condition.missing
+    return taken
 
 
 def all_hold(conditions: Sequence[Condition], schema: Schema, cells: Cells) -> Flags:
@@ -45,6 +60,69 @@ def all_hold(conditions: Sequence[Condition], schema: Schema, cells: Cells) -> F
     for condition in conditions:
         met &= holds(condition, schema, cells)
     return met
+
+
+class Checklist:
+    """Counts the conditions of each rule that a row meets."""
+
+    def __init__(self, rules: Sequence[Sequence[Condition]], schema: Schema) -> None:
+        self._count, self._schema, self._sums = len(rules), schema, list[tuple[int, Linear]]()
+        checks, tables, size = [], [np.zeros(0, bool)], 0
+        for rule, it in ((at, it) for at, own in enumerate(rules) for it in own):
+            if isinstance(it, Linear):
+                self._sums.append((rule, it))
+                continue
+            head = schema.positions[it.column.name], rule, it.missing
+            if isinstance(it, Levels):
+                checks.append((*head, size, 0.0, float(len(it.column.levels))))
+                tables.append(_taken(it))
+                size += len(tables[-1])
+            else:
+                low, high, *_ = _bounds(it)
+                checks.append((*head, -1, low, high))
+        self._checks, self._tables = np.array(sorted(checks), CHECK), np.concatenate(tables)
+
+    def met(self, cells: Cells) -> Ints:
+        """[rule, row]"""
+        met, flat = np.zeros((self._count, cells.values.shape[1]), np.int64), Flat(cells)
+        room = np.empty(BLOCK)
+        _count_met(self._checks, self._tables, flat.values, flat.starts, flat.stride, room, met)
+        for rule, condition in self._sums:
+            met[rule] += holds(condition, self._schema, cells)
+        return met
+
+
+@kernel
+def _count_met(
+    checks: Records,
+    tables: Flags,
+    cells: Floats,
+    starts: Ints,
+    stride: int,
+    room: Floats,
+    met: Ints,
+) -> None:
+    for first in range(0, met.shape[1], BLOCK):
+        own, held = room[: met.shape[1] - first], -1
+        for check in checks:
+            if check.column != held:
+                held, column = check.column, cells[starts[check.column] + first * stride :]
+                for row in range(len(own)):
+                    own[row] = column[np.uint64(row * stride)]
+            counts, low, high, missing = (
+                met[check.rule, first:],
+                check.low,
+                check.high,
+                check.missing,
+            )
+            if check.start < 0:
+                for row in range(len(own)):
+                    is_within = ((low < own[row]) | (low == -np.inf)) & (own[row] <= high)
+                    counts[row] += is_within | (np.isnan(own[row]) & missing)
+            else:
+                table = tables[check.start :]
+                for row in range(len(own)):
+                    counts[row] += table[np.uint32(own[row] if own[row] < high else high)]
 
 
 class Circuit(NamedTuple):
@@ -148,11 +226,9 @@ def _bounds(condition: Interval | Levels | IsMissing) -> _Bounds:
     match condition:
         case Interval(_, low, high):
             return _Bounds(low, high, missing)
-        case Levels(column, codes, outside):
-            levels = (
-                sum(1 << code for code in set(codes)) ^ ((1 << len(column.levels)) - 1) * outside
-            )
-            if levels:
+        case Levels():
+            octets = np.packbits(_taken(condition)[:-1], bitorder="little")
+            if levels := int.from_bytes(octets.tobytes(), "little"):
                 lowest = (levels & -levels).bit_length() - 1
                 return _Bounds(lowest - 1, levels.bit_length() - 1, missing, levels)
     return _Bounds(math.inf, -math.inf, missing)

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from rulewood.arrays import Floats, Ints
+from rulewood.arrays import Flags, Floats, Ints
 from rulewood.jit import kernel
 from rulewood.threads import Crew, checkpoint
 
@@ -19,6 +19,8 @@ Result = TypeVar("Result")
 TIE = 1e-9  # Distances that are this close, in share of their size or of 1, are the same.
 FARTHEST = 1e100
 BLOCK_CELLS = 500_000  # distances held at a time, by each thread
+CACHED_CASES = 512  # whose distances stay in the cache while the columns go by
+GROUPS_A_NEIGHBOR = 8
 # A k-d tree pays for many cases in few columns, and cannot hold levels or gaps.
 INDEXED_COLUMNS, INDEXED_PAIRS, INDEXED_BLOCK = 8, 200_000_000, 1024
 
@@ -36,23 +38,38 @@ def with_ties(radius: Floats) -> Floats:
 
 
 @kernel
-def fill_distances(cases: Floats, caps: Floats, points: Floats, distances: Floats) -> None:
-    for row in range(len(distances)):
-        sums = distances[row]
-        for column in range(len(cases)):
-            own, cap, others = points[row, column], caps[column], cases[column]
-            gap = 0.0 if np.isnan(own) else 1.0
-            for case in range(len(sums)):
-                apart = abs(own - others[case])
-                known = apart if apart < cap else cap
-                sums[case] += gap if np.isnan(others[case]) else 1.0 if np.isnan(own) else known
+def _add_distances(cases: Floats, has_order: Flags, points: Floats, distances: Floats) -> None:
+    for first in range(0, cases.shape[1], CACHED_CASES):
+        for row in range(len(distances)):
+            sums = distances[row, first : first + CACHED_CASES]
+            for column in range(len(cases)):
+                own, others = points[row, column], cases[column, first:]
+                if np.isnan(own):
+                    for case in range(len(sums)):
+                        sums[case] += not np.isnan(others[case])
+                elif has_order[column]:
+                    for case in range(len(sums)):
+                        apart = abs(own - others[case])
+                        sums[case] += 1.0 if np.isnan(apart) else apart
+                else:
+                    for case in range(len(sums)):
+                        sums[case] += own != others[case]
+
+
+def _radii(distances: Floats, k: int) -> Floats:
+    """For each row, no less than its kth distance: the kth among the least of some groups."""
+    rows, groups = len(distances), max(GROUPS_A_NEIGHBOR * k, CACHED_CASES)
+    if members := distances.shape[1] // groups:
+        grouped, rest = np.split(distances, [members * groups], axis=1)
+        distances = np.hstack([grouped.reshape(rows, members, groups).min(axis=1), rest])
+    return np.partition(distances, k - 1, axis=1)[:, k - 1 : k]
 
 
 class Space:
     """Cases, a column to a row of the array. A column of levels has the scale 0."""
 
     def __init__(self, cases: Floats, scales: Floats) -> None:
-        self._scales, self._caps = np.where(scales > 0, scales, 1), np.where(scales > 0, np.inf, 1)
+        self._scales, self._has_order = np.where(scales > 0, scales, 1), scales > 0
         # From a value of the column's own, so that large numbers keep their small differences.
         self._origins = np.nan_to_num(np.fmin.reduce(cases, axis=1))
         self._cases = np.ascontiguousarray(self._scaled(cases).T)
@@ -68,7 +85,7 @@ class Space:
         """Find each row's k nearest cases and any that tie with the last, and `use` each block."""
         (columns, cases), rows = self._cases.shape, values.shape[1]
         is_indexed = 0 < columns <= INDEXED_COLUMNS and rows * cases >= INDEXED_PAIRS
-        is_indexed = is_indexed and self._caps.min() > 1 and self._index is not None
+        is_indexed = is_indexed and bool(self._has_order.all()) and self._index is not None
         size, k = max(1, BLOCK_CELLS // cases), min(k, cases)
 
         def block(start: int) -> Result:
@@ -82,6 +99,9 @@ class Space:
                 parts.append(self._look_up(points, np.flatnonzero(whole), k))
             found = Pairs(*map(np.concatenate, zip(*parts, strict=True)))
             order = np.lexsort((found.cases, found.distances, found.rows))
+            own, distances = found.rows[order], found.distances[order]
+            kth = distances[np.searchsorted(own, np.arange(len(points))) + k - 1]
+            order = order[distances <= with_ties(kth)[own]]
             return use(Pairs(found.rows[order] + start, found.cases[order], found.distances[order]))
 
         step = max(size, min(INDEXED_BLOCK, 64 * size)) if is_indexed else size
@@ -89,10 +109,11 @@ class Space:
             return crew.map(block, range(0, rows or 1, step))
 
     def _scan(self, points: Floats, rows: Ints, k: int) -> Pairs:
+        """The pairs that are sought, and a few more."""
         checkpoint()
         distances = np.zeros((len(rows), self._cases.shape[1]))
-        fill_distances(self._cases, self._caps, points[rows], distances)
-        radii = with_ties(np.partition(distances, k - 1, axis=1)[:, k - 1 : k])
+        _add_distances(self._cases, self._has_order, points[rows], distances)
+        radii = with_ties(_radii(distances, k))
         places, cases = np.divmod(np.flatnonzero(distances <= radii), distances.shape[1])
         return Pairs(rows[places], cases, distances[places, cases])
 

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rulewood.arrays import Floats, Ints, tally
+from rulewood.arrays import Floats, Ints
+from rulewood.jit import kernel
 from rulewood.layout import columns_text
 from rulewood.models.base import Model, first_best
 from rulewood.models.linear import DAY
@@ -56,7 +57,7 @@ class Neighbors(Model):
 
     @cached_property
     def baseline(self) -> Floats:
-        totals = self._sums.sum(axis=1)
+        totals = self._sums.sum(axis=0)
         return np.asarray(totals[1:] / totals[0])
 
     @cached_property
@@ -66,12 +67,14 @@ class Neighbors(Model):
     @cached_property
     def _sums(self) -> Floats:
         if self.classes:
-            return np.vstack([self.stats.sum(axis=1), self.stats.T])
-        return np.vstack([self.stats[:, 0], self.stats.prod(axis=1)])
+            return np.ascontiguousarray(np.column_stack([self.stats.sum(axis=1), self.stats]))
+        return np.column_stack([self.stats[:, 0], self.stats.prod(axis=1)])
 
     def votes(self, rows: Ints, cases: Ints) -> Floats:
         """For each row from 0: its cases' weight, then that of each class or their target's sum."""
-        return np.column_stack([tally(rows, own.take(cases), 0) for own in self._sums])
+        votes = np.zeros((rows.max(initial=-1) + 1, self._sums.shape[1]))
+        _add_votes(self._sums, rows, cases, votes)
+        return votes
 
     def smoothed(self, votes: Floats, smoothing: float) -> Floats:
         return np.asarray((votes[:, 1:] + smoothing * self.baseline) / (votes[:, :1] + smoothing))
@@ -128,7 +131,7 @@ class Neighbors(Model):
 
     def _text(self, max_lines: int | None, advice: str) -> str:
         title = f"{name_text(self.schema.target.name)}: {counted(self.size, 'stored case')}"
-        rows = counted(self._sums[0].sum(), self.schema.case)
+        rows = counted(self._sums[:, 0].sum(), self.schema.case)
         lines = [f"{title}, learned by {self.method} from {rows}", ""]
         if not self.columns:
             best = first_best(self.baseline[None])[0]
@@ -152,6 +155,14 @@ class Neighbors(Model):
             cut = f"{counted(hidden, 'column is', 'columns are')} not shown. {advice}"
             lines.append(f"({cut.rstrip()})")
         return "\n".join([*lines, "", GAPS, PRIVACY])
+
+
+@kernel
+def _add_votes(sums: Floats, rows: Ints, cases: Ints, votes: Floats) -> None:
+    for pair in range(len(rows)):
+        own, theirs = votes[rows[pair]], sums[cases[pair]]
+        for at in range(len(own)):
+            own[at] += theirs[at]
 
 
 def _unit_text(column: Column, scale: float) -> str:

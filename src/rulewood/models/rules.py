@@ -11,7 +11,7 @@ from rulewood.arrays import Floats, Ints
 from rulewood.models.base import Model, first_best
 from rulewood.models.conditions import Condition, columns_of
 from rulewood.models.formulas import Feature, apply_formulas
-from rulewood.models.matching import Circuit, all_hold, circuit_of, holds
+from rulewood.models.matching import Checklist, Circuit, all_hold, circuit_of
 from rulewood.models.routing import stops
 from rulewood.models.rule_text import rules_text
 from rulewood.models.tree import rows_of
@@ -177,12 +177,13 @@ class RuleSet(Model):
     def _rule_at(self) -> Ints:
         return self._circuit.nodes["word"].astype(np.int64)
 
+    @cached_property
+    def _checklist(self) -> Checklist:
+        return Checklist([rule.conditions for rule in self.rules], self.schema)
+
     def tests_met(self, cells: Cells) -> Ints:
-        met = np.zeros((self.size, cells.values.shape[1]), np.int32)
-        for own, rule in zip(met, self.rules, strict=True):
-            for condition in rule.conditions:
-                own += holds(condition, self.schema, cells)
-        return met.T.astype(np.int64)
+        """[row, rule]"""
+        return self._checklist.met(cells).T
 
     def _poll(self, cells: Cells) -> tuple[Floats, Ints]:
         """Each row's probabilities, and the strongest rule for the class that wins.

@@ -4,6 +4,7 @@ The penalty is the one that makes the data most probable, found by MacKay's (199
 That needs a few warm fits and no folds, so weights stay frequencies.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import compress
 from typing import Any, ClassVar
@@ -30,6 +31,7 @@ SETTLED = 1.25  # the ratio of two penalties that are as good as the same
 LEAST_FOR_CLASSES, LEAST_FOR_NUMBERS, MOST_PENALTY = 0.01, 1e-8, 1e9
 EXACT_TERMS = 300  # Up to here, the curvature is a full matrix. Beyond, it is its diagonal.
 EXACT_COEFFICIENTS = 150  # Up to here, Newton's steps are solved exactly.
+TELLING_CLASSES = 10  # So many, from the rarest to the commonest, stand for all in the penalty.
 TOLERANCE = 1e-6
 SHARED_TOLERANCE = 0.01  # over all terms, since among many levels each has a small gradient
 DIGITS = 4, 6, 9, 12
@@ -78,7 +80,7 @@ class LinearRegression(Method):
             return np.array([[constant] + [0] * len(design.terms)], float)
         from sklearn.linear_model import Ridge
 
-        target, curvatures = (table.target - mean) / spread, _curvatures(matrix, weights)
+        target, curvatures = (table.target - mean) / spread, _curvatures(matrix, weights[None])
         penalty = self.ridge or 1.0
         for _ in range(ROUNDS):
             checkpoint()
@@ -107,38 +109,58 @@ class LinearRegression(Method):
         else:
             solver, tolerance = "newton-cg", SHARED_TOLERANCE / max(len(design.terms), EXACT_TERMS)
         fit = LogisticRegression(solver=solver, tol=tolerance, warm_start=True)
+        narrow, widened = _narrowed(matrix)
+        ranks = np.unique(np.linspace(0, free, TELLING_CLASSES).round().astype(np.intp))
+        telling = np.argsort(totals, kind="stable")[ranks]
         for _ in range(ROUNDS):
             checkpoint()
-            fit.set_params(C=1 / penalty).fit(matrix, table.target.astype(np.intp), weights)
-            chances = fit.predict_proba(matrix)
-            doubts = weights[:, None] * chances * (1 - chances)
-            by_class = doubts.T[: len(fit.coef_)]
-            determined = [_determined(_curvatures(matrix, own), penalty) for own in by_class]
-            better = _penalty(np.mean(determined) * free, fit.coef_, LEAST_FOR_CLASSES)
+            fit.set_params(C=1 / penalty).fit(narrow, table.target.astype(np.intp), weights)
+            chances = fit.predict_proba(narrow).T[telling if free > 1 else [0]]
+            determined = _determined(
+                _curvatures(matrix, weights * chances * (1 - chances)), penalty
+            )
+            better = _penalty(determined * free, fit.coef_, LEAST_FOR_CLASSES)
             if self.ridge or 1 / SETTLED < better / penalty < SETTLED:
                 break
             penalty = better
-        exact = np.column_stack([fit.intercept_, fit.coef_])
+        exact = np.column_stack([fit.intercept_, widened(fit.coef_)])
         return _in_units(exact, design, weights, 1, ROUNDING_SHARE)
 
 
-def _curvatures(matrix: Any, weights: Floats) -> Floats:
-    """The eigenvalues of the columns' weighted scatter: how firmly each direction is fixed."""
-    is_dense, sums = isinstance(matrix, np.ndarray), matrix.T @ weights
-    means = sums / (weights.sum() or 1)
+def _narrowed(matrix: Any) -> tuple[Any, Callable[[Floats], Floats]]:
+    """A matrix with the same ridge fit in no more columns than rows, and the way back from it.
+
+    It is turned so that its rows lie along the first axes, since the coefficients lie among them.
+    """
+    rows, terms = matrix.shape
+    if not isinstance(matrix, np.ndarray) or terms <= max(2 * rows, EXACT_TERMS):
+        return matrix, lambda coefficients: coefficients
+    squares, axes = np.linalg.eigh(matrix @ matrix.T)
+    kept = squares > squares[-1] * TOLERANCE**2
+    axes, lengths = axes[:, kept], np.sqrt(squares[kept])
+    return axes * lengths, lambda coefficients: coefficients / lengths @ axes.T @ matrix
+
+
+def _curvatures(matrix: Any, weightings: Floats) -> Floats:
+    """For each weighting, the eigenvalues of the scatter: how firmly each direction is fixed."""
+    is_dense, sums = isinstance(matrix, np.ndarray), weightings @ matrix
+    means = sums / np.where(totals := weightings.sum(axis=1, keepdims=True), totals, 1)
     if matrix.shape[1] > EXACT_TERMS:
         squares = matrix**2 if is_dense else matrix.power(2)
-        return np.asarray(squares.T @ weights - sums * means).clip(0)
-    weighted = matrix * weights[:, None] if is_dense else matrix.multiply(weights[:, None])
-    return np.linalg.eigvalsh(matrix.T @ weighted - np.outer(sums, means)).clip(0)
+        return np.asarray(weightings @ squares - sums * means).clip(0)
+    weighted = (matrix * it if is_dense else matrix.multiply(it) for it in weightings[:, :, None])
+    products = np.array(
+        [matrix.T @ it if is_dense else (matrix.T @ it).toarray() for it in weighted]
+    )
+    return np.asarray(np.linalg.eigvalsh(products - sums[:, :, None] * means[:, None]).clip(0))
 
 
 def _determined(curvatures: Floats, penalty: float) -> float:
-    """How many coefficients the data settle, and not the penalty."""
-    return float((curvatures / (curvatures + penalty)).sum())
+    """How many coefficients of a formula the data settle, and not the penalty."""
+    return float((curvatures / (curvatures + penalty)).sum(axis=1).mean())
 
 
-def _penalty(determined: Any, coefficients: Floats, least: float) -> float:
+def _penalty(determined: float, coefficients: Floats, least: float) -> float:
     squares = float((coefficients**2).sum())
     return float(np.clip(determined / squares, least, MOST_PENALTY)) if squares else MOST_PENALTY
 

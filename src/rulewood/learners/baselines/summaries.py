@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from rulewood.arrays import Floats, tally
-from rulewood.learners.stakes import check_magnitudes
+from rulewood.arrays import Floats
+from rulewood.learners.stakes import check_magnitudes, weight_totals
 from rulewood.tables.table import Table
 
 # A spread below this share of the values' size is float noise, and one below the least is too
@@ -16,7 +16,7 @@ def totals_of(table: Table) -> Floats:
     """The weight of each class; or the whole weight and the mean target."""
     check_magnitudes(table)
     if table.schema.classes:
-        return tally(table.target, table.weights, len(table.schema.classes))
+        return weight_totals(table)
     return np.array([table.weights.sum(), np.average(table.target, weights=table.weights)])
 
 

@@ -15,6 +15,7 @@ from rulewood.learners.bayes.samples import sampler
 from rulewood.learners.bayes.selection import selected
 from rulewood.learners.method import Weighing
 from rulewood.learners.streaming import as_stream
+from rulewood.learners.trees.digest import digest
 from rulewood.models.bayes import NaiveBayes
 from rulewood.models.bayes.factors import Curve, Factor, Family, Smoothing, Tally, Words
 from rulewood.models.tuning import Tuning
@@ -86,7 +87,8 @@ class Bayes(Weighing):
     def untaught(self, rows: Table | Stream, auto: Density) -> NaiveBayes:
         """A model with its columns and their shapes chosen on some rows, but none counted."""
         table = rows if isinstance(rows, Table) else rows.witnesses
-        totals, schema = stakes.class_totals(table, self.name), rows.schema
+        totals = stakes.class_totals(rows if isinstance(rows, Table) else digest(rows), self.name)
+        schema = rows.schema
         if self.m is not None and self.has_changed("alpha"):
             raise RulewoodError("alpha and m are two ways to smooth: set only one")
         if self.level_priors and self.m is None:

@@ -46,7 +46,8 @@ def blank(
     sketch = Sketch.of(*sample, classes, BINS)
 
     def ranges(bins: Sketch, is_kernel: bool) -> Tally:
-        cuts = thresholds(bins.highs[:-1], bins.lows[1:], column.kind, "short")
+        below, above = bins.highs[:-1], bins.lows[1:]
+        cuts = thresholds(below, above, column.kind, "short") if len(below) else below
         centres = _centres(bins.middles, cuts) if is_kernel else cuts[:0]
         return Tally(at, bins.counts, smoothing, cuts, centres)
 

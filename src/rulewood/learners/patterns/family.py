@@ -9,7 +9,8 @@ import polars as pl
 from rulewood.arrays import Flags, Ints, Records
 from rulewood.errors import RulewoodError
 from rulewood.learners.patterns import mining
-from rulewood.learners.patterns.mining import FRAME, PLACE, STEP, Codes, Index, Search
+from rulewood.learners.patterns.mining import FRAME, PLACE, STEP, Index, Search
+from rulewood.learners.rules.bits import Codes
 from rulewood.progress import stage
 from rulewood.tables.baskets import Baskets
 from rulewood.threads import Crew, checkpoint
@@ -21,6 +22,8 @@ ROOM = 2**16  # words
 RECOUNTED_WORDS = 2**20
 # Long sets fill the memory before their number does: `limit` allows this many items for each.
 ITEMS_A_SET, FEW_ITEMS = 16, 10**6
+# And for each, this many closed sets that are passed over as too long or not maximal.
+VISITS_A_SET = 2
 
 
 class Explosion(RulewoodError):
@@ -78,7 +81,7 @@ class Miner:
         edges = np.unique(
             np.searchsorted(index.firsts, np.linspace(0, index.firsts[roots], jobs + 1))
         )
-        found, held = [0] * len(edges), [0] * len(edges)
+        spent = np.zeros((len(edges), 3), np.int64)  # by each job: sets, their items, and visits
 
         def work(job: int) -> list[Records]:
             search, batches = _search(kind, least, longest or widest, index, widest), []
@@ -91,10 +94,11 @@ class Miner:
                 sizes = (
                     steps["size"] if kind == mining.FREQUENT else steps["size"][steps["count"] > 0]
                 )
-                found[job], held[job] = found[job] + len(sizes), held[job] + int(sizes.sum())
+                spent[job] += len(sizes), sizes.sum(), search.place["visited"][0]
+                sets, items, visits = spent.sum(axis=0).tolist()
                 # Each subset of a frequent set is frequent too; half of them have its root.
                 implied = 2 ** (int(sizes.max(initial=1)) - 1) if kind == mining.FREQUENT else 0
-                self._check(max(sum(found), implied), sum(held))
+                self._check(max(sets, implied), items, visits)
                 if outcome == mining.DONE:
                     progress.done += 1
                     return batches
@@ -107,12 +111,14 @@ class Miner:
             batches = crew.map(work, range(len(edges) - 1))
         return _family([steps for own in batches for steps in own], order)
 
-    def _check(self, sets: int, items: int) -> None:
+    def _check(self, sets: int, items: int, visits: int) -> None:
         advice = "raise min_support, lower max_items"
         if sets > self.limit:
             raise Explosion("itemsets", self.limit, advice)
         if items > (most := max(ITEMS_A_SET * self.limit, FEW_ITEMS)):
             raise Explosion("items in the itemsets", most, advice)
+        if visits - sets > (most := max(VISITS_A_SET * self.limit, FEW_ITEMS)):
+            raise Explosion("closed itemsets to search through", most, "raise min_support")
 
     def _index(self, order: Codes, is_closing: bool) -> tuple[Index, int]:
         """And the most ranks in a basket."""

@@ -3,21 +3,19 @@
 Items are ranked from the rarest. For each, one pass over its baskets finds the later items that
 are frequent there (as LCM does: Uno et al. 2004), and a second gives each a bit for each of those
 baskets. Below that it is Eclat (Zaki 2000) on the bits. For closed sets the earlier items are kept
-too: one that is in all of a set's baskets shows that its closure has been found already.
+too: one that is in all of a set's baskets shows that its closure has been found already. For
+maximal sets, a branch whose remaining items are frequent together is followed once (Bayardo 1998).
 
 The result is a list of steps, each of which puts an item at a depth of one path.
 """
 
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from rulewood.arrays import Ints, Record, Records
 from rulewood.jit import inline, kernel
-from rulewood.learners.rules.bits import bit_count
-
-Codes: TypeAlias = NDArray[np.int32]
+from rulewood.learners.rules.bits import Codes, bit_count
 
 FREQUENT, CLOSED, MAXIMAL = range(3)
 DONE, PAUSED, CRAMPED = range(3)
@@ -25,7 +23,9 @@ DONE, PAUSED, CRAMPED = range(3)
 STEP = np.dtype([("item", "i4"), ("size", "i4"), ("count", "i4")])
 # The items from `begin` to `end` are frequent with a set of `size` items; from `next` on, untried.
 FRAME = np.dtype([(name, "i8") for name in ("begin", "next", "end", "size")])
-PLACE = np.dtype([(name, "i8") for name in ("root", "last", "depth", "words", "written", "made")])
+PLACE = np.dtype(
+    [(name, "i8") for name in ("root", "last", "depth", "words", "written", "made", "visited")]
+)
 BLOCK = 16  # ranks that are copied at once, whether or not all are needed
 PAUSE = 50_000_000  # words or items between returns to Python
 
@@ -94,7 +94,7 @@ def deal_ranks(index: Index, spans: Codes, is_closing: bool) -> None:
 def mine(index: Index, search: Search, steps: Records) -> int:
     """Go on until the roots are done, or it is time to pause, or `items` or `bits` is too small."""
     place, frames, work = search.place[0], search.frames, 0
-    place.made = 0
+    place.made = place.visited = 0
     while work < PAUSE and place.made + len(search.path) < len(steps):
         frame, above = frames[place.depth + 1], frames[place.depth]
         if place.depth and above.next == above.end:
@@ -113,6 +113,7 @@ def mine(index: Index, search: Search, steps: Records) -> int:
             work += 32 * count + len(search.path) ** 2  # for sorting, at worst
         if count < 0:
             return CRAMPED
+        place.visited += count > 0
         if count and frame.size <= search.longest:
             if search.kind != MAXIMAL or frame.begin == frame.end:
                 _report(search, place, frame.size, count, steps)
@@ -145,6 +146,8 @@ def _extend(search: Search, place: Record, above: Record, frame: Record) -> int:
     if not _has_room(search, 2 * above.end - above.begin, words):
         return -1
     above.next += 1
+    if search.kind == MAXIMAL and _are_frequent(search, chosen, above.end, words):
+        above.next = above.end  # This item could join any set of the later ones.
     own, search.path[above.size] = search.counts[chosen], search.items[chosen]
     is_closing = search.kind != FREQUENT
     one = bits[chosen * words : (chosen + 1) * words]
@@ -166,6 +169,21 @@ def _extend(search: Search, place: Record, above: Record, frame: Record) -> int:
             frame.end += 1
             frame.next += at < chosen
     return int(own)
+
+
+@inline
+def _are_frequent(search: Search, begin: int, end: int, words: int) -> bool:
+    """Whether these items are so all together."""
+    common, count = search.bits[end * words : (end + 1) * words], 0
+    common[:] = -1
+    for at in range(begin, end):
+        other, count = search.bits[at * words :], 0
+        for word in range(len(common)):
+            common[word] &= other[word]
+            count += bit_count(common[word])
+        if count < search.least:
+            break
+    return count >= search.least
 
 
 @inline

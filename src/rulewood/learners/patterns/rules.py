@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from rulewood.arrays import Flags, Floats, Ints
+from rulewood.jit import inner, kernel
 from rulewood.learners.patterns.family import Explosion, Family
 
-Hashes = NDArray[np.uint64]
+EMPTY, NUMBER_BITS = -1, 31
 
 
 class Rules(NamedTuple):
@@ -23,21 +23,49 @@ class Rules(NamedTuple):
 
 
 class _Directory:
-    """Finds a set by the sum of its items' random codes. No two of the family have the same."""
+    """Finds a set of the family by the sum of its items' random codes, in a hash table.
+
+    A slot holds the sum's upper half above the set's number. If one set could be taken for another,
+    the codes are drawn again.
+    """
 
     def __init__(self, family: Family, items: int) -> None:
         for seed in count():
-            self.codes = np.random.default_rng(seed).integers(0, 2**64, items, np.uint64)
+            self.codes = np.random.default_rng(seed).integers(-(2**63), 2**63, items)
             self.sums = [self.codes[sets].sum(axis=1) for sets in family.levels]
-            self._order = np.argsort(every := np.concatenate(self.sums))
-            self._sorted = every[self._order]
-            if np.diff(self._sorted).all():
+            self.slots = np.full(1 << (3 * len(family.counts) // 2).bit_length(), EMPTY)
+            if _enter(np.concatenate(self.sums), self.slots):
                 break
 
-    def find(self, sums: Hashes) -> Ints:
-        order, found = np.argsort(sums), np.empty(len(sums), np.int64)  # In order, it is quicker.
-        found[order] = self._order[np.searchsorted(self._sorted, sums[order])]
+    def find(self, sums: Ints) -> Ints:
+        found = np.empty(sums.shape, np.int64)
+        _look_up(sums.ravel(), self.slots, found.ravel())
         return found
+
+
+@inner
+def _slot_of(total: int, slots: Ints) -> int:
+    """The slot that has this sum's upper half, or else the free one that is next."""
+    at = total & (len(slots) - 1)
+    while slots[at] != EMPTY and (slots[at] ^ total) >> NUMBER_BITS:
+        at = (at + 1) & (len(slots) - 1)
+    return at
+
+
+@kernel
+def _enter(sums: Ints, slots: Ints) -> bool:
+    for number in range(len(sums)):
+        at = _slot_of(sums[number], slots)
+        if slots[at] != EMPTY:
+            return False
+        slots[at] = sums[number] >> NUMBER_BITS << NUMBER_BITS | number
+    return True
+
+
+@kernel
+def _look_up(sums: Ints, slots: Ints, found: Ints) -> None:
+    for at in range(len(sums)):
+        found[at] = slots[_slot_of(sums[at], slots)] & ((1 << NUMBER_BITS) - 1)
 
 
 def rules_of(
@@ -66,19 +94,27 @@ def _improving_rules(
     # For each set and each of its items: the best confidence for it from any part of the others.
     best: Floats = counts[: starts[1], None] / baskets
     for size, sets in enumerate(family.levels[1:], start=2):
-        own, codes = np.arange(starts[size - 1], starts[size]), directory.codes[sets]
-        rests = directory.find((directory.sums[size - 1][:, None] - codes).ravel()).reshape(
-            sets.shape
-        )
-        confidences, shorter = counts[own, None] / counts[rests], np.zeros(sets.shape)
-        for dropped in range(size):
-            kept = np.arange(size) != dropped
-            shorter[:, kept] = np.maximum(
-                shorter[:, kept], best[rests[:, dropped] - starts[size - 2]]
-            )
-        rows, columns = np.nonzero((confidences > shorter) & (confidences >= least) & allowed[sets])
-        yield Rules(rests[rows, columns], directory.find(codes[rows, columns]), own[rows])
-        best = np.maximum(confidences, shorter)
+        rests = directory.find(directory.sums[size - 1][:, None] - directory.codes[sets])
+        confidences = counts[starts[size - 1] : starts[size], None] / counts[rests]
+        shorter = np.zeros(sets.shape)
+        _inherit(rests, starts[size - 2], best, shorter)
+        rows, columns = np.nonzero((confidences > shorter) & (confidences >= least))
+        may = allowed[sets[rows, columns]]
+        rows, columns = rows[may], columns[may]
+        rights = directory.find(directory.codes[sets[rows, columns]])
+        yield Rules(rests[rows, columns], rights, starts[size - 1] + rows)
+        best = np.maximum(confidences, shorter, out=shorter)
+
+
+@kernel
+def _inherit(rests: Ints, first: int, best: Floats, shorter: Floats) -> None:
+    """For each set and each of its items, the best that it has in the subsets of one item less."""
+    for row in range(len(rests)):
+        for dropped in range(rests.shape[1]):
+            theirs = best[rests[row, dropped] - first]
+            for column in range(len(theirs)):
+                own = np.uint64(column + (column >= dropped))
+                shorter[row, own] = max(shorter[row, own], theirs[column])
 
 
 def _all_rules(
@@ -87,7 +123,7 @@ def _all_rules(
     """Moving an item to the right never raises the confidence, so only those that pass grow."""
     for size, sets in enumerate(family.levels[1:], start=2):
         # Sets, the sum of their items on the right, how many those are, and where to go on.
-        pending = [(np.arange(len(sets)), np.zeros(len(sets), np.uint64), 0, 0)]
+        pending = [(np.arange(len(sets)), np.zeros(len(sets), np.int64), 0, 0)]
         while pending:
             rows, rights, moved, first = pending.pop()
             for column in range(first, size):

@@ -15,15 +15,18 @@ from rulewood.learners.cuts import LARGEST
 from rulewood.learners.method import Method
 from rulewood.learners.rules.finish import between
 from rulewood.learners.stakes import class_totals
+from rulewood.learners.trees.digest import digest
 from rulewood.models.conditions import Condition, IsMissing, Levels
-from rulewood.models.matching import all_hold
+from rulewood.models.matching import Checklist
 from rulewood.models.rules import Rule, RuleSet
 from rulewood.parts import Parts
 from rulewood.parts.local import Local
 from rulewood.tables.schema import Column, Schema
 from rulewood.tables.streams.stream import Stream
-from rulewood.tables.table import Table
+from rulewood.tables.table import Cells, Table
 from rulewood.threads import checkpoint
+
+BATCH = 2**20  # rows times pipes
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -39,8 +42,7 @@ class HyperPipes(Method):
         return self._piped(table.schema, Local.of([table]), class_totals(table, self.name))
 
     def learn_stream(self, stream: Stream) -> RuleSet:
-        class_totals(stream.witnesses, self.name)  # It refuses a numeric target.
-        return self._piped(stream.schema, stream.parts, stream.totals)
+        return self._piped(stream.schema, stream.parts, class_totals(digest(stream), self.name))
 
     def _piped(self, schema: Schema, parts: Parts[Table], totals: Floats) -> RuleSet:
         """One pass finds the pipes, and another counts the rows that lie in each."""
@@ -107,9 +109,12 @@ def _merged(one: _Extents, other: _Extents) -> _Extents:
 
 def _within(pipes: list[tuple[Condition, ...]], part: Table) -> Floats:
     """[pipe, class]: the weight of the rows that pass all of its tests."""
-    labels, schema, counts = part.target.astype(np.intp), part.schema, []
-    for pipe in pipes:
+    checklist, step = Checklist(pipes, part.schema), max(BATCH // len(pipes), 1024)
+    counts, cells = np.zeros((len(pipes), len(part.schema.classes))), part.cells
+    for rows in (slice(at, at + step) for at in range(0, len(part), step)):
         checkpoint()
-        weights = part.weights * all_hold(pipe, schema, part.cells)
-        counts.append(tally(labels, weights, len(schema.classes)))
-    return np.array(counts)
+        labels, weights = part.target[rows].astype(np.intp), part.weights[rows]
+        met = checklist.met(Cells(cells.values[:, rows], cells.slots))
+        for own, pipe, count in zip(counts, pipes, met, strict=True):
+            own += tally(labels, weights * (count == len(pipe)), len(own))
+    return counts

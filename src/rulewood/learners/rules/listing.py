@@ -21,7 +21,7 @@ ERROR_BITS = 1.0  # what a wrong class costs, beyond its log loss
 CLOSE_LEAD = 0.4
 TIE = 1e-9
 
-BERTH = np.dtype([("loss", "f8"), ("said", "i8"), ("touched", "?")], align=True)
+BERTH = np.dtype([("loss", "f8"), ("terms", "f8"), ("said", "i8"), ("touched", "?")], align=True)
 
 
 class Books(NamedTuple):
@@ -32,6 +32,7 @@ class Books(NamedTuple):
     berths: Records
     stats: Floats
     charges: Floats  # the loss of a row of each class, under each rule
+    terms: Floats  # the `_term` of each of the stats; a berth has their sum
     taken: Floats  # all zero between calls
     prior: Floats
     sums: Floats  # vectors to work in; `placing` leaves the new rule's charges in the last
@@ -55,8 +56,9 @@ class Listing:
             stats,
             np.zeros_like(stats),
             np.zeros_like(stats),
+            np.zeros_like(stats),
             ground.totals / ground.totals.sum(),
-            np.zeros((4, stats.size)),
+            np.zeros((5, stats.size)),
         )
         _deal(self.books, self.order, ground.everyone)
 
@@ -113,6 +115,7 @@ class Listing:
             berths=np.concatenate((books.berths, np.zeros_like(books.berths))),
             stats=np.pad(books.stats, more),
             charges=np.pad(books.charges, more),
+            terms=np.pad(books.terms, more),
             taken=np.pad(books.taken, more),
         )
 
@@ -146,8 +149,17 @@ def _deal(books: Books, berths: Ints, rows: Bits) -> None:
     for berth in range(len(books.berths)):
         about = books.berths[berth]
         if about.touched:
-            about.touched, about.loss = False, _loss(books.stats[berth], books.prior)
-            about.said = _charge(books.stats[berth], books.prior, books.charges[berth])
+            stats, terms, about.touched, about.terms = (
+                books.stats[berth],
+                books.terms[berth],
+                False,
+                0,
+            )
+            for label in range(len(stats)):
+                terms[label] = _term(stats[label], books.prior[label])
+                about.terms += terms[label]
+            about.loss = _loss(stats, books.prior, about.terms)
+            about.said = _charge(stats, books.prior, books.charges[berth])
 
 
 @kernel
@@ -160,21 +172,30 @@ def _place(books: Books, order: Ints, cover: Bits) -> tuple[float, int]:
             owner = np.uint32(books.owners[row])
             books.taken[owner, np.uint32(books.labels[row])] += books.weights[row]
             books.berths[owner].touched = True
-    own, rest, best = books.sums[0], books.sums[1], books.sums[2]
+    own, own_terms, rest, best = books.sums[0], books.sums[1], books.sums[2], books.sums[3]
     for label in range(len(own)):
-        own[label] = best[label] = 0.0
-    relief, most, place = 0.0, -np.inf, len(order) - 1
+        own[label] = own_terms[label] = best[label] = 0.0
+    relief, terms, most, place = 0.0, own[0], -np.inf, len(order) - 1
     for position in range(len(order) - 1, -1, -1):
         berth = order[position]
         about = books.berths[berth]
         if not about.touched:
             continue
-        stats, taken, about.touched = books.stats[berth], books.taken[berth], False
+        stats, taken, about.touched, left = (
+            books.stats[berth],
+            books.taken[berth],
+            False,
+            about.terms,
+        )
         for label in range(len(own)):
-            own[label] += taken[label]
-            rest[label], taken[label] = stats[label] - taken[label], 0.0
-        relief += about.loss - _loss(rest, books.prior)
-        saved = relief - _loss(own, books.prior)
+            rest[label] = stats[label] - taken[label]
+            if taken[label]:
+                own[label], taken[label] = own[label] + taken[label], 0.0
+                term = _term(own[label], books.prior[label])
+                terms, own_terms[label] = terms + (term - own_terms[label]), term
+                left += _term(rest[label], books.prior[label]) - books.terms[berth, label]
+        relief += about.loss - _loss(rest, books.prior, left)
+        saved = relief - _loss(own, books.prior, terms)
         if saved > most + TIE * (1 + abs(saved)):
             most, place = saved, position
             for label in range(len(own)):
@@ -184,9 +205,17 @@ def _place(books: Books, order: Ints, cover: Bits) -> tuple[float, int]:
 
 
 @inner
-def _loss(stats: Floats, prior: Floats) -> float:
+def _term(own: float, prior: float) -> float:
+    """The part of a rule's log loss that changes only with one class's rows."""
+    return own * math.log2(own + SMOOTHING * prior) if own > 0 else 0.0
+
+
+@inner
+def _loss(stats: Floats, prior: Floats, terms: float) -> float:
     weight, commonest, spared = _tally(stats)
     loss = ERROR_BITS * (weight - stats[commonest] - spared)
+    if weight >= SMOOTHING:
+        return float(loss + weight * math.log2(weight + SMOOTHING) - terms)
     for label in range(len(stats)):
         if stats[label] > 0:
             loss -= stats[label] * math.log2(_chance(stats[label], weight, prior[label]))
@@ -210,9 +239,10 @@ def _tally(stats: Floats) -> tuple[float, int, float]:
     weight, commonest, second = float(stats[0]), 0, 0.0
     for label in range(1, len(stats)):
         weight += stats[label]
-        second = max(second, min(stats[label], stats[commonest]))
-        if stats[label] > stats[commonest] * (1 + TIE):
-            commonest = label
+        if stats[label] > second:
+            second = max(second, min(stats[label], stats[commonest]))
+            if stats[label] > stats[commonest] * (1 + TIE):
+                commonest = label
     both = max(stats[commonest] + second, TIE)
     closeness = max(CLOSE_LEAD - (stats[commonest] - second) / both, 0.0)
     return weight, commonest, both * closeness**2 / (4 * CLOSE_LEAD)
