@@ -16,6 +16,7 @@ from rulewood.tables.table import Table
 from rulewood.tables.words import Finder
 
 AFFIRMATIVE = "1", "true", "t", "yes", "y"
+ANY_CLASS = "*"  # in costs: any other. An entry that names both classes overrides it.
 SMALLEST, LARGEST = 1e-12, 1e12
 MOST_WEIGHT = 1e15
 SHARE_SLACK = 0.011  # so that three shares of 0.33 will do
@@ -37,6 +38,13 @@ def check_magnitudes(table: Table) -> None:
         )
 
 
+def weight_totals(table: Table) -> Floats:
+    """The weight of each class, or else of all rows."""
+    if classes := len(table.schema.classes):
+        return tally(table.target, table.weights, classes)
+    return np.array([table.weights.sum()])
+
+
 def class_totals(table: Table, method: str) -> Floats:
     """The weight of each class, of a table that a method for classes can take."""
     if not table.schema.classes:
@@ -45,7 +53,7 @@ def class_totals(table: Table, method: str) -> Floats:
             "number: use the default method, or set task to 'classification'"
         )
     check_magnitudes(table)
-    return tally(table.target, table.weights, len(table.schema.classes))
+    return weight_totals(table)
 
 
 def class_weights(
@@ -79,12 +87,18 @@ def error_costs(given: Mapping[Any, Any] | None, schema: Schema) -> tuple[tuple[
     """From {actual: {predicted: cost}}, or keys that are pairs or read 'actual:predicted'."""
     if not given:
         return ()
-    costs = 1 - np.eye(len(schema.classes))
-    for actual, said, cost in _entries(
-        given, schema.classes, "costs", "an actual and a predicted class"
-    ):
-        places = _class(actual, "costs", schema), _class(said, "costs", schema)
-        costs[places] = _amount(cost, f"the cost of taking {actual!r} for {said!r}")
+    count, has_wildcard = len(schema.classes), ANY_CLASS not in schema.classes
+    entries = _entries(given, schema.classes, "costs", "an actual and a predicted class")
+    costs = 1 - np.eye(count)
+    for *labels, cost in sorted(entries, key=lambda it: -it[:2].count(ANY_CLASS)):
+        amount = _amount(cost, "the cost of taking {!r} for {!r}".format(*labels))
+        actual, said = (
+            slice(None) if has_wildcard and label == ANY_CLASS else _class(label, "costs", schema)
+            for label in labels
+        )
+        costs[actual, said] = amount
+        if has_wildcard and ANY_CLASS in labels:
+            np.fill_diagonal(costs, 0)
     return tuple(map(tuple, costs.tolist()))
 
 

@@ -5,8 +5,9 @@ from functools import partial
 
 import numpy as np
 
-from rulewood.arrays import Floats, Ints, tally
+from rulewood.arrays import Ints
 from rulewood.folds import Lot
+from rulewood.learners.stakes import weight_totals
 from rulewood.parts.local import Local
 from rulewood.tables.sampling import spread
 from rulewood.tables.streams.stream import Stream
@@ -20,14 +21,14 @@ def as_stream(table: Table) -> Stream:
     if kept is not None:
         rows = np.flatnonzero(np.isin(kept, rows, assume_unique=True))
     sample = table if len(rows) == len(table) else _taken(table, rows)
-    return Stream(table.schema, Local.of([table]), sample, table, _totals(table), len(table))
+    return Stream(table.schema, Local.of([table]), sample, table, weight_totals(table), len(table))
 
 
 def among(stream: Stream, lot: Lot) -> Stream:
     """A lot's rows, in their places. Like the schema, the witnesses remain those of all rows."""
     parts = stream.parts.map(partial(drawn, lot))
     totals, rows = parts.sum(
-        lambda part: (_totals(part), len(part)),
+        lambda part: (weight_totals(part), len(part)),
         lambda one, other: (one[0] + other[0], one[1] + other[1]),
     )
     return replace(stream, parts=parts, sample=drawn(lot, stream.sample), totals=totals, rows=rows)
@@ -46,9 +47,3 @@ def places_of(table: Table, rows: Ints) -> Ints:
 def _taken(table: Table, rows: Ints) -> Table:
     whole = table.places.whole if table.places else len(table)
     return replace(table.take(rows), places=Places(0, whole, places_of(table, rows)))
-
-
-def _totals(table: Table) -> Floats:
-    if classes := len(table.schema.classes):
-        return tally(table.target, table.weights, classes)
-    return np.array([table.weights.sum()])

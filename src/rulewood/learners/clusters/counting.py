@@ -84,6 +84,7 @@ class Noise:
             one_peaked(rows.values[at].clip(it.low, it.high) / it.unit) * it.unit
             for at, it in zip(self.numbers, numbers, strict=True)
         ]
+        self.are_fine = [len(np.unique(shape)) > FEW_VALUES for shape in self.shapes]
         scores = np.array([_normal_scores(rows.values[at]) for at in self.numbers])
         # This turns uncorrelated draws into ones with the scores' correlations.
         self.mixing = np.linalg.qr(scores.reshape(-1, len(rows)).T)[1].T
@@ -95,14 +96,15 @@ class Noise:
         # Orthogonal draws, since chance would add correlations to those that it gave the data.
         draws = np.linalg.qr(rng.standard_normal((len(self.rows), self.mixing.shape[1])))[0]
         normals = self.mixing @ draws.T * len(self.rows) ** 0.5
-        for at, shape, share in zip(self.numbers, self.shapes, ndtr(normals), strict=True):
-            if len(shape):
-                places = (share * len(shape)).astype(np.intp).clip(0, len(shape) - 1)
-                if len(np.unique(shape)) > FEW_VALUES:
-                    made = np.interp(share * (len(shape) - 1), np.arange(len(shape)), shape)
-                else:
-                    made = shape[places]
-                values[at] = np.where(np.isnan(values[at]), np.nan, made)
+        columns = zip(self.numbers, self.shapes, self.are_fine, ndtr(normals), strict=True)
+        for at, shape, is_fine, share in columns:
+            if is_fine:
+                made = np.interp(share * (len(shape) - 1), np.arange(len(shape)), shape)
+            elif len(shape):
+                made = shape.take((share * len(shape)).astype(np.intp), mode="clip")
+            else:
+                continue
+            values[at] = np.where(np.isnan(values[at]), np.nan, made)
         return Sample(self.rows.rulers, values, self.rows.weights)
 
 

@@ -10,9 +10,11 @@ from rulewood.arrays import Flags, Floats, Ints, Records, tally
 from rulewood.learners.clusters.search import Node
 from rulewood.learners.clusters.space import Category, Number, Ruler, Sample
 from rulewood.learners.cuts import thresholds
+from rulewood.learners.rules.bits import packed
+from rulewood.learners.trees.losses import sum_upward
 from rulewood.learners.trees.outputs import with_gaps
 from rulewood.models.base import first_best
-from rulewood.models.nodes import NODE, SUBSET, THRESHOLD, first_children, words_for
+from rulewood.models.nodes import NODE, SUBSET, THRESHOLD, first_children
 from rulewood.models.profiles import CLUSTER, Profile, Trait
 from rulewood.models.tree import Tree
 from rulewood.tables.schema import Column
@@ -33,8 +35,7 @@ def tree_of(root: Node, sample: Sample, table: Table, is_chosen: bool, n_jobs: i
     bare = Tree(schema, CLUSTER, nodes, sets, stats.copy(), stats.copy(), np.zeros(0, np.int64))
     labels = bare.leaf_places[bare.stops(table.cells, n_jobs)]
     stats[bare.leaves, range(count)] = sizes = tally(labels, table.weights, count)
-    for node in range(len(nodes) - 1, 0, -1):
-        stats[bare.parents[node]] += stats[node]
+    sum_upward(bare.nodes, stats)
     outputs = stats / stats.sum(axis=1, keepdims=True)
     profile = _profile(table, sample.rulers, labels, sizes, is_chosen)
     tree = replace(bare, stats=stats, outputs=outputs, decisions=first_best(outputs))
@@ -42,7 +43,7 @@ def tree_of(root: Node, sample: Sample, table: Table, is_chosen: bool, n_jobs: i
 
 
 def _records(root: Node, sample: Sample, table: Table) -> tuple[Records, Ints]:
-    queue, records, sets = [root], [], bytearray()
+    queue, records, sets = [root], [], list[int]()
     for node in queue:
         if node.test is None:
             records.append((0.0, 0, 0, 0, 0, 0, 0))
@@ -58,9 +59,8 @@ def _records(root: Node, sample: Sample, table: Table) -> tuple[Records, Ints]:
             # The first level comes first, and missing values alone come last.
             if not taken.any() or not (taken[0] or taken.all()):
                 first, second, taken, missing = second, first, ~taken, 1 - missing
-            records.append((0.0, SUBSET, ruler.column, 0, 2, missing, len(sets) // 8))
-            bits = np.packbits(taken, bitorder="little").tobytes()
-            sets += bits.ljust(8 * words_for(len(taken)), b"\0")
+            records.append((0.0, SUBSET, ruler.column, 0, 2, missing, len(sets)))
+            sets += packed(taken).tolist()
         else:
             records.append(
                 (_threshold(column, ones, others), THRESHOLD, ruler.column, 0, 2, missing, 0)
@@ -68,7 +68,7 @@ def _records(root: Node, sample: Sample, table: Table) -> tuple[Records, Ints]:
         queue += [first, second]
     nodes = np.array(records, NODE)
     nodes["first"] = first_children(nodes["count"])
-    return nodes, np.frombuffer(sets, "<i8").astype(np.int64)
+    return nodes, np.array(sets, np.int64)
 
 
 def _levels(ruler: Category, ones: Floats, others: Floats, is_heavier: bool) -> Flags:

@@ -25,6 +25,7 @@ from rulewood.learners.optimal.state import (
     Splits,
     aligned,
 )
+from rulewood.learners.rules.bits import packed
 from rulewood.tables.table import Table
 from rulewood.threads import checkpoint
 
@@ -122,7 +123,7 @@ class Layout:
     def set_of(self, rows: Ints) -> Chunks:
         flags = np.zeros(self.size, bool)
         flags[self.places[rows]] = True
-        return _packed(flags)
+        return packed(flags).view("<u2")
 
     def bytes_for(self, features: list[Feature], threads: int, levels: int) -> int:
         """About what the features, the space and the threads' rooms will take."""
@@ -131,10 +132,6 @@ class Layout:
         codes = 4 * rows * len({id(it.codes) for it in features})
         rooms = 16 * threads * (lines + levels) * rows
         return codes + tests + lines * (8 * rows + 4 * self.size) + rooms
-
-
-def _packed(flags: Flags) -> Chunks:
-    return np.packbits(flags, bitorder="little").view("<u2")
 
 
 def space_of(goal: Goal, layout: Layout, features: list[Feature]) -> Space:
@@ -186,7 +183,7 @@ def _splits(layout: Layout, features: list[Feature]) -> Splits:
     tests = np.zeros((len(tested) + PAIRS, layout.size // CHUNK), np.uint16)
     for bits, it in zip(tests, (features[at] for at in tested), strict=False):
         checkpoint()
-        bits[:] = _packed(layout.spread(it.passes(it.codes), bool))
+        bits[:] = packed(layout.spread(it.passes(it.codes), bool)).view("<u2")
     count = -(-len(binary) // PAIRS)
     blocks = aligned(count * tests.shape[1], np.uint16).reshape(count, tests.shape[1], LANES)
     lefts = tests[: count * PAIRS].reshape(count, PAIRS, tests.shape[1]).transpose(0, 2, 1)

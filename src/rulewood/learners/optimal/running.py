@@ -1,15 +1,13 @@
 """A search from start to end: the greedy tree, the limits of time and memory, and Ctrl-C."""
 
 import threading
-import time
 from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from dataclasses import replace
-
-from numba.core import event
 
 from rulewood.arrays import Ints
 from rulewood.errors import RulewoodError
 from rulewood.learners import journal
+from rulewood.learners.clock import Clock
 from rulewood.learners.optimal import Optimal
 from rulewood.learners.optimal.encoding import Layout, features_of
 from rulewood.learners.optimal.goal import Goal
@@ -32,34 +30,15 @@ from rulewood.tables.table import Table
 from rulewood.threads import Crew, checkpoint, stopped_by
 
 GLANCE = 0.01  # seconds between looks at the clock
-EARLY = 0.1  # the most of its time by which the search ends early
+EARLY = 0.2  # the most of its time by which the search ends early
 GRACE = 0.08  # and the most that it then gets to build the tree that it has just found
 MEGABYTE = 2**20
 
 
-class _Clock(event.Listener):  # type: ignore[misc]
-    """Seconds since it was made. It stands still while loops are compiled."""
-
-    def __init__(self) -> None:
-        self._start, self._paused, self._compiling = time.perf_counter(), 0.0, 0
-
-    def on_start(self, _: object) -> None:
-        self._paused, self._compiling = self(), self._compiling + 1
-
-    def on_end(self, _: object) -> None:
-        self._start, self._compiling = (
-            time.perf_counter() - self._paused,
-            max(self._compiling - 1, 0),
-        )
-
-    def __call__(self) -> float:
-        return self._paused if self._compiling else time.perf_counter() - self._start
-
-
 def best_tree(options: Optimal, table: Table, tuning: Tuning) -> Tree:
     price = float(options.ccp_alpha or 0) * float(table.weights.sum())
-    clock = _Clock()
-    with event.install_listener("numba:compile", clock):
+    clock = Clock()
+    with clock.watching():
         goal = Goal(table, tuning, options.criterion == "brier", price)
         root = _greedy(options, table, tuning, goal)
         ending = _search(options, table, goal, root, clock)
@@ -88,11 +67,11 @@ def _greedy(options: Optimal, table: Table, tuning: Tuning, goal: Goal) -> Part:
     return root if is_allowed else appraised(Part(root.rows), goal)
 
 
-def _search(options: Optimal, table: Table, goal: Goal, root: Part, clock: _Clock) -> Ending:
+def _search(options: Optimal, table: Table, goal: Goal, root: Part, clock: Clock) -> Ending:
     """The work is done in another thread, since only this one hears Ctrl-C."""
     if options.depth_limit == 0 or options.max_leaf_nodes == 1:
         return "proven"
-    # Finishing takes less time than the greedy tree did.
+    # Encoding the table, before the clock began, and finishing take less than the greedy tree did.
     deadline = options.time_limit - min(clock(), EARLY * options.time_limit)
     if clock() >= deadline:
         return "time"

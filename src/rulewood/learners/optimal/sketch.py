@@ -8,10 +8,11 @@ import numpy as np
 from rulewood.arrays import Floats, Ints, tally
 from rulewood.learners.optimal.encoding import branch_codes
 from rulewood.learners.optimal.goal import Goal
+from rulewood.learners.rules.bits import packed
 from rulewood.learners.trees.nursery import place_thresholds
 from rulewood.learners.trees.outputs import build, with_gaps
 from rulewood.models.matching import holds
-from rulewood.models.nodes import LEAF, MULTIWAY, NODE, SUBSET, THRESHOLD, first_children, words_for
+from rulewood.models.nodes import LEAF, MULTIWAY, NODE, SUBSET, THRESHOLD, first_children
 from rulewood.models.tree import Tree
 from rulewood.models.tuning import Tuning
 from rulewood.tables.table import Cells, Table
@@ -116,8 +117,6 @@ def _test(part: Part, table: Table, sets: list[int]) -> tuple[tuple[float, ...],
 def _level_set(left: Floats, right: Floats, levels: int) -> Ints:
     """The left side's levels. Those that neither side has go with the rest, or else the right."""
     own, others = (np.unique(side).astype(np.intp) for side in (left, right))
-    flags = np.zeros(64 * words_for(levels), bool)
-    if len(own) > 1 or not len(others):
-        flags[:levels] = True
+    flags = np.full(levels, len(own) > 1 or not len(others))
     flags[own], flags[others] = True, False
-    return np.packbits(flags, bitorder="little").view("<i8").astype(np.int64)
+    return packed(flags)

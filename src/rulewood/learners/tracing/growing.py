@@ -23,7 +23,6 @@ from rulewood.learners.trees import criteria
 from rulewood.learners.trees.choice import MEAN_GAIN_SLACK
 from rulewood.learners.trees.events import Grew
 from rulewood.learners.trees.gauges import impurity_of
-from rulewood.learners.trees.growth import Grown
 from rulewood.learners.trees.nursery import place_thresholds
 from rulewood.learners.trees.state import BY_GAIN, BY_RATIO, BY_TAN
 from rulewood.learners.trees.surveys import Offer, Survey
@@ -327,6 +326,5 @@ def _thresholds(grew: Grew) -> dict[tuple[int, int], float]:
     nodes, gaps = np.zeros(len(offers), NODE), np.array(list(offers.values())).reshape(-1, 2)
     nodes["test"], nodes["column"] = THRESHOLD, [column for _, column in offers]
     nodes["threshold"] = gaps[:, 0]
-    tests = Grown(nodes, gaps[:, 1], grew.stats, grew.tree.sets)
-    place_thresholds(tests.nodes, tests.above, grew.table, grew.weights, grew.options.placement)
+    place_thresholds(nodes, gaps[:, 1], grew.table, grew.weights, grew.options.placement)
     return dict(zip(offers, nodes["threshold"].tolist(), strict=True))

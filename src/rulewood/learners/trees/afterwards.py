@@ -7,6 +7,7 @@ import numpy as np
 
 from rulewood.arrays import Floats
 from rulewood.errors import RulewoodError, suggest
+from rulewood.learners.stakes import weight_totals
 from rulewood.learners.trees.cost_complexity import Curve, leaf_prices, prune_at, steps_of
 from rulewood.learners.trees.error_based import prune_by_error
 from rulewood.learners.trees.losses import Loss, losses_on, own_losses, proper_score
@@ -121,13 +122,11 @@ def _check_training_rows(tree: Tree, table: Table | None, how: Cutting) -> None:
     """Raising a subtree counts its leaves again, so other rows would replace what was learned."""
     if table is None and how.subtree_raising:
         raise RulewoodError("subtree_raising needs the training rows as data")
-    if table is not None:
-        totals = np.bincount(table.target.astype(np.intp), table.weights, len(tree.classes))
-        if not np.allclose(totals, tree.stats[0]):
-            raise RulewoodError(
-                "pruning='error_based' takes the rows that the tree was learned from, or no data; "
-                "for held-out rows use pruning='reduced_error'"
-            )
+    if table is not None and not np.allclose(weight_totals(table), tree.stats[0]):
+        raise RulewoodError(
+            "pruning='error_based' takes the rows that the tree was learned from, or no data; "
+            "for held-out rows use pruning='reduced_error'"
+        )
 
 
 def _held_out(tree: Tree, table: Table | None, loss: Loss, need: str) -> Floats:

@@ -7,11 +7,11 @@ from typing import TypeAlias
 
 import numpy as np
 
-from rulewood.arrays import Floats, Ints, Records, tally
+from rulewood.arrays import Floats, Ints, Records
 from rulewood.folds import Lot, Selection, hold_out, make_folds
 from rulewood.learners import journal
 from rulewood.learners.cuts import Placement, thresholds
-from rulewood.learners.stakes import emphasised
+from rulewood.learners.stakes import emphasised, weight_totals
 from rulewood.learners.trees.events import Grew
 from rulewood.learners.trees.grower import grow
 from rulewood.learners.trees.growth import Grown
@@ -49,9 +49,7 @@ class Nursery:
 
     @cached_property
     def totals(self) -> Floats:
-        """The weight of each class, or else of all rows."""
-        table, classes = self.table, len(self.table.schema.classes)
-        return tally(table.target, table.weights, classes) if classes else table.weights.sum()[None]
+        return weight_totals(self.table)
 
     @cached_property
     def rows(self) -> int:
