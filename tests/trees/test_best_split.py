@@ -90,7 +90,7 @@ def splits(rows, name, tests, learned):
 @given(
     seed=st.integers(0, 10**6),
     criterion=st.sampled_from(["entropy", "gini", "misclassification", "twoing", *NUMERIC]),
-    classes=st.sampled_from([2, 3, 5]),
+    classes=st.sampled_from([2, 3, 5, 9]),
     tests=st.sampled_from(["multiway", "binary", "subset"]),
     missing=st.sampled_from(["learned", "fractional", "commonest"]),
     gaps=st.sampled_from([0, 0.2]),

@@ -87,6 +87,20 @@ def impurity(criterion: int, stats: Floats, weight: float, logs: Floats) -> floa
 
 
 @inner
+def term(criterion: int, weight: float, logs: Floats) -> float:
+    """Entropy and Gini need only the sum of this over the classes."""
+    return xlogx(weight, logs) if criterion == ENTROPY else weight * weight
+
+
+@inner
+def from_terms(criterion: int, terms: float, weight: float, logs: Floats) -> float:
+    """`impurity` from that sum, which rounding may have put out of range."""
+    if criterion == ENTROPY:
+        return xlogx(weight, logs) - terms
+    return min(max(weight - terms / weight, 0.0), weight) if weight > 0 else 0.0
+
+
+@inner
 def two_sided(
     criterion: int, left: Floats, right: Floats, on_left: float, on_right: float, logs: Floats
 ) -> float:

@@ -186,7 +186,8 @@ class Growth:
 
 def new_counts(levels: int, width: int) -> Counts:
     lists = np.empty(levels, np.int64), np.empty(levels, np.int64)
-    return Counts(np.zeros((levels, width)), np.zeros(levels), np.empty(levels), *lists)
+    labels = np.empty((levels, width + 1), np.uint16)
+    return Counts(np.zeros((levels, width)), np.zeros(levels), np.empty(levels), *lists, labels)
 
 
 def new_sapling(size: int, width: int) -> Sapling:

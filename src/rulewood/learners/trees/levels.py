@@ -6,6 +6,7 @@ levels are few; otherwise the levels are ordered by each of the commonest classe
 """
 
 import math
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,11 +14,15 @@ from numpy.typing import NDArray
 from rulewood.arrays import Floats, Ints, Record, Records
 from rulewood.jit import inline, inner
 from rulewood.learners.trees.criteria import (
+    GINI,
     clear,
+    from_terms,
     impurity,
     is_regression,
     move,
     rows_in,
+    term,
+    total_of,
     two_sided,
     weight_of,
     xlogx,
@@ -39,6 +44,10 @@ from rulewood.models.nodes import MULTIWAY, SUBSET
 
 EXHAUSTIVE_LEVELS = 10
 ORDERING_CLASSES = 8
+MANY_CLASSES = 5  # From so many, it pays to list each level's own.
+
+# For the left side and the right: their weights, then their rows, then their sums of `term`.
+Sides: TypeAlias = tuple[float, float, float, float, float, float]
 
 
 @inner
@@ -120,6 +129,52 @@ def shift_level(
 
 
 @inner
+def list_classes(present: Ints, counts: Counts) -> None:
+    for index in range(len(present)):
+        stats, labels, count = counts.histogram[present[index]], counts.labels[present[index]], 0
+        for label in range(len(stats)):
+            labels[count + 1] = label
+            count += stats[label] != 0
+        labels[0] = count
+
+
+@inner
+def shift_classes(
+    criterion: int,
+    stats: Floats,
+    labels: NDArray[np.uint16],
+    sign: float,
+    vectors: Floats,
+    logs: Floats,
+    least: float,
+    sides: Sides,
+) -> tuple[float, Sides]:
+    """`shift_level` for entropy or Gini, at the cost of the level's own classes and not of all."""
+    on_left, on_right, rows_left, rows_right, left_terms, right_terms = sides
+    for index in range(labels[0]):
+        label = labels[index + 1]
+        moved, left, right = sign * stats[label], vectors[LEFT, label], vectors[RIGHT, label]
+        vectors[LEFT, label], vectors[RIGHT, label] = left + moved, right - moved
+        left_terms += term(criterion, left + moved, logs) - term(criterion, left, logs)
+        right_terms += term(criterion, right - moved, logs) - term(criterion, right, logs)
+        on_left, on_right, rows = on_left + moved, on_right - moved, moved * vectors[ROWS, label]
+        rows_left, rows_right = rows_left + rows, rows_right - rows
+    after = np.inf
+    if min(rows_left, rows_right) >= least:
+        after = from_terms(criterion, left_terms, on_left, logs)
+        after += from_terms(criterion, right_terms, on_right, logs)
+    return after, (on_left, on_right, rows_left, rows_right, left_terms, right_terms)
+
+
+@inner
+def all_on_right(criterion: int, vectors: Floats, logs: Floats) -> Sides:
+    right, terms = vectors[RIGHT], 0.0
+    for label in range(len(right)):
+        terms += term(criterion, right[label], logs)
+    return 0.0, total_of(right), 0.0, rows_in(right, vectors[ROWS]), 0.0, terms
+
+
+@inner
 def choice_bits(levels: int, chosen: int) -> float:
     """The bits that it takes to say which levels were chosen, so that short lists are cheap."""
     ways = (
@@ -163,6 +218,10 @@ def best_subset(
     exhaustive = not alone and orders > 1 and count <= EXHAUSTIVE_LEVELS
     steps = 2 * count - 1 if alone else (1 << (count - 1)) - 1 if exhaustive else count - 1
     price, best, cut, key = recipe.subset_price * node.scale, np.inf, 0, -count
+    is_listed = criterion <= GINI and vectors.shape[1] >= MANY_CLASSES
+    if is_listed:
+        list_classes(present, counts)
+    start = all_on_right(criterion, vectors, logs)
     for _ in range(1 if alone or exhaustive else orders):
         if not (alone or exhaustive):
             key = 1 if is_regression(criterion) else next_commonest(vectors[TOTAL], key)
@@ -171,7 +230,7 @@ def best_subset(
                 keys[level] = counts.histogram[level, key] / counts.weights[level]
             sort_levels(present, keys)
         start_on_right(vectors)
-        size, best_step = 0, -1
+        size, best_step, sides = 0, -1, start
         for step in range(steps):
             index, joins = (step >> 1, step & 1 == 0) if alone else (step, True)
             if exhaustive:  # in Gray code order
@@ -180,8 +239,14 @@ def best_subset(
                     index += 1
                 joins = not ((step + 1) >> (index + 1)) & 1
             size += 1 if joins else -1
-            stats = counts.histogram[present[index]]
-            after = shift_level(criterion, stats, 1.0 if joins else -1.0, vectors, logs, least)
+            stats, sign = counts.histogram[present[index]], 1.0 if joins else -1.0
+            if is_listed:
+                labels = counts.labels[present[index]]
+                after, sides = shift_classes(
+                    criterion, stats, labels, sign, vectors, logs, least, sides
+                )
+            else:
+                after = shift_level(criterion, stats, sign, vectors, logs, least)
             if size and after < best - node.tie:
                 after += price * choice_bits(count, size) if price else 0.0
                 if after < best - node.tie:

@@ -10,13 +10,13 @@ from rulewood.errors import RulewoodError
 from rulewood.jit import kernel
 from rulewood.learners import journal
 from rulewood.learners.trees.events import Trimmed, Trimming
-from rulewood.models.formulas import apply_formulas
 from rulewood.models.tree import Tree, rows_of
 from rulewood.tables.table import Table
 
 # For a numeric target, each is the squared error.
 Loss: TypeAlias = Literal["errors", "brier", "log_loss"]
 
+CHUNK_ROWS = 16_384  # whose features are held at once
 LEAST_PROBABILITY = 1e-12
 DOMINANT_SHARE = 0.85
 AMPLE_ROWS = 1000  # in each of two classes, so that few leaves are small
@@ -66,14 +66,34 @@ def losses_on(tree: Tree, table: Table, rows: Ints, loss: Loss) -> Floats:
     """`pruning_losses` for some rows of a table."""
     if not tree.features:
         return pruning_losses(tree, recount(tree, table, rows), loss)
-    losses, at = np.zeros(len(tree.nodes)), tree.stops(table.cells)[rows]
-    while len(rows):
-        said = apply_formulas(tree.features, tree.outputs, at, table.cells, rows)
-        losses += np.bincount(
-            at, table.weights[rows] * (table.target[rows] - said) ** 2, len(losses)
-        )
-        rows, at = rows[at > 0], tree.parents[at[at > 0]]
+    losses, at = np.zeros(len(tree.nodes)), tree.stops(table.cells)
+    for start in range(0, len(rows), CHUNK_ROWS):
+        own = rows[start : start + CHUNK_ROWS]
+        terms = np.column_stack([it.values(table.cells, own) for it in tree.features])
+        arrays = at[own], terms, table.target[own], table.weights[own], losses
+        _add_squares(tree.parents, tree.outputs, *arrays)
     return losses
+
+
+@kernel
+def _add_squares(
+    parents: Ints,
+    formulas: Floats,
+    at: Ints,
+    terms: Floats,
+    target: Floats,
+    weights: Floats,
+    losses: Floats,
+) -> None:
+    """Add each row's squared error under the formula of its node, and of each above it."""
+    for row in range(len(at)):
+        node = at[row]
+        while node >= 0:
+            said = formulas[node, 0]
+            for feature in range(terms.shape[1]):
+                said += formulas[node, feature + 1] * terms[row, feature]
+            losses[node] += weights[row] * (target[row] - said) ** 2
+            node = parents[node] if node else -1
 
 
 def own_losses(tree: Tree, loss: Loss, table: Table | None, rows: Ints | None = None) -> Floats:

@@ -13,11 +13,11 @@ import numpy as np
 from rulewood.arrays import Floats
 from rulewood.errors import RulewoodError
 from rulewood.folds import Selection
-from rulewood.learners.trees.losses import sum_upward
+from rulewood.learners.trees.losses import CHUNK_ROWS, sum_upward
 from rulewood.learners.trees.nursery import Nursery
 from rulewood.learners.trees.options import Binning, Criterion
 from rulewood.learners.trees.presets import DefaultTree
-from rulewood.learners.trees.selection import COLLINEAR, moments, select, significant
+from rulewood.learners.trees.selection import COLLINEAR, add_moments, select, significant
 from rulewood.models.formulas import Feature
 from rulewood.models.tree import Tree
 from rulewood.models.wording import decimals
@@ -33,7 +33,6 @@ ROUNDING_SHARE = 0.01  # of the squared error
 BRIEF_PRICE = 0.5  # of a term in the smoothed formula
 # Unless the user sets a limit, no more leaves than this are given formulas.
 MAX_LEAVES = 500
-CHUNK_ROWS = 65_536
 
 
 class FormulaNursery(Nursery):
@@ -57,9 +56,7 @@ def with_formulas(tree: Tree, table: Table) -> Tree:
         rows = order[start : start + CHUNK_ROWS]
         values = np.array([*(it.values(table.cells, rows) for it in features), table.target[rows]])
         values = (values - centres[:, None]) / scales[:, None]
-        leaves, starts = np.unique(at[rows], return_index=True)
-        for leaf, own in zip(leaves, map(slice, starts, [*starts[1:], None]), strict=True):
-            products[leaf] += moments(values[:-1, own], values[-1, own], table.weights[rows[own]])
+        add_moments(values[:-1], values[-1], table.weights[rows], at[rows], products)
     sum_upward(tree.nodes, products.reshape(len(products), -1))
     products[tree.rows <= 0] = products[tree.parents[tree.rows <= 0]]
     formulas = _briefly(tree, _smoothed(tree, select(products, MAX_TERMS, TERM_PRICE)), products)
@@ -135,12 +132,13 @@ def _features(table: Table) -> tuple[tuple[Feature, ...], Floats, Floats]:
         return mean, float(np.average((values - mean) ** 2, weights=table.weights)) ** 0.5
 
     found, (centre, scale) = [], described(table.target)
+    deviations = table.weights * (table.target - centre)
     for position in range(len(table.values)):
         for feature in _candidates(table, position):
             values = feature.values(table.cells, slice(None))
             mean, spread = described(values)
             if 1e-12 * abs(mean) < spread < np.inf:
-                relation = abs(table.weights @ ((values - mean) * (table.target - centre))) / spread
+                relation = abs(((values - mean) * deviations).sum()) / spread
                 found.append((relation, feature, mean, spread))
     bar = min(sorted(entry[0] for entry in found)[-MAX_FEATURES:], default=0)
     found = [entry for entry in found if entry[0] >= bar][:MAX_FEATURES]

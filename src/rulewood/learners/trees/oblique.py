@@ -19,7 +19,7 @@ from rulewood.learners import journal
 from rulewood.learners.trees.nursery import Nursery
 from rulewood.learners.trees.options import Binning, TreeOptions
 from rulewood.learners.trees.presets import DefaultTree
-from rulewood.learners.trees.selection import moments, select, significant
+from rulewood.learners.trees.selection import add_moments, select, significant
 from rulewood.models.nodes import LINEAR, MAX_TERMS, THRESHOLD, padded_sums
 from rulewood.models.tree import Tree
 from rulewood.models.tuning import Tuning
@@ -100,19 +100,20 @@ class SumNursery(Nursery):
     def _offers(self, tree: Tree, table: Table) -> list[Sum]:
         """A sum for each of the nodes with most errors, for its two commonest classes."""
         errors = tree.rows - tree.stats.max(axis=1)
-        at = tree.stops(table.cells)
+        starts, counts = tree.ranges(tree.is_leaf.astype(np.int64))
+        places, numbers = starts[tree.stops(table.cells)], table.values[self.numbers]
         offers = []
         for node in np.argsort(-errors, kind="stable")[:NODES_A_ROUND]:
-            below = np.arange(len(errors)) == node
-            for later in range(node + 1, len(below)):
-                below[later] = below[tree.parents[later]]
-            if errors[node] > 0 and len(rows := np.flatnonzero(below[at])) >= FEWEST_ROWS:
-                values, target = table.values[self.numbers[:, None], rows], table.target[rows]
+            rows = np.flatnonzero((starts[node] <= places) & (places < starts[node] + counts[node]))
+            if errors[node] > 0 and len(rows) >= FEWEST_ROWS:
+                values, target = numbers.take(rows, axis=1), table.target[rows]
                 first, second = np.argsort(-tree.stats[node], kind="stable")[:2]
                 pair = (target == first) | (target == second)
                 offers.append(
                     self._discriminant(
-                        values[:, pair], target[pair] == first, table.weights[rows[pair]]
+                        values.compress(pair, axis=1),
+                        target[pair] == first,
+                        table.weights[rows[pair]],
                     )
                 )
                 if not pair.all():
@@ -123,23 +124,28 @@ class SumNursery(Nursery):
         """Least squares on a class's indicator gives the direction of Fisher's discriminant."""
         known = np.isfinite(values)
         with np.errstate(all="ignore"):
-            means = np.where(known, values, 0) @ weights / (known @ weights)
+            means = _weighted(np.where(known, values, 0), weights) / _weighted(known, weights)
             values = np.where(known, values - means[:, None], 0)
-            reach = abs(values).max(
-                axis=1, keepdims=True
-            )  # so that no square overflows or vanishes
-            spreads = np.sqrt((values / reach) ** 2 @ weights / weights.sum()) * reach[:, 0]
+            reach = abs(values).max(axis=1)  # so that no square overflows or vanishes
+            squares = _weighted((values / reach[:, None]) ** 2, weights)
+            spreads = np.sqrt(squares / weights.sum()) * reach
         usable = np.flatnonzero((spreads > 1e-12 * abs(means)) & np.isfinite(spreads))
         values = values[usable] / spreads[usable, None]
-        best = np.sort(np.argsort(-abs(values @ (weights * hits)), kind="stable")[:MAX_COLUMNS])
-        slopes = select(
-            moments(values[best], hits.astype(np.float64), weights)[None], self.most, TERM_PRICE
-        )[0, 1:]
+        apart = abs(_weighted(values, weights * hits))
+        best = np.sort(np.argsort(-apart, kind="stable")[:MAX_COLUMNS])
+        products = np.zeros((1, len(best) + 2, len(best) + 2))
+        add_moments(values[best], hits * 1.0, weights, np.zeros(len(hits), np.int64), products)
+        slopes = select(products, self.most, TERM_PRICE)[0, 1:]
         order = np.argsort(-abs(slopes), kind="stable")[: np.count_nonzero(slopes)]
         columns = usable[best[order]]
         slopes = slopes[order] / spreads[columns]
         slopes = significant(slopes / slopes[:1], COEFFICIENT_DIGITS)
         return tuple(zip(slopes.tolist(), self.numbers[columns].tolist(), strict=True))
+
+
+def _weighted(lines: Floats | Flags, weights: Floats) -> Floats:
+    """Each line's weighted sum, without BLAS and its threads."""
+    return np.asarray(np.einsum("ij,j->i", lines, weights))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

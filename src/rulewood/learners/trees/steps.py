@@ -14,14 +14,7 @@ from rulewood.learners.trees.choice import add_leaf, may_split, take_best
 from rulewood.learners.trees.criteria import is_regression
 from rulewood.learners.trees.items import Hand, copy_items, count_classes, deal, is_plain, route
 from rulewood.learners.trees.levels import best_levels, count_levels, levels_of
-from rulewood.learners.trees.state import (
-    TOTAL,
-    Counts,
-    Recipe,
-    Room,
-    Sapling,
-    Source,
-)
+from rulewood.learners.trees.state import TOTAL, Counts, Recipe, Room, Sapling, Source
 from rulewood.learners.trees.thresholds import best_threshold, is_spent
 from rulewood.models.nodes import BLEND, THRESHOLD
 
@@ -75,6 +68,7 @@ def survey(
             counts.keys[low:high],
             counts.present[low:high],
             counts.chosen[low:high],
+            counts.labels[low:high],
         )
         found = levels_of(recipe.criterion, items, source.codes[:, slot], own)
         best_levels(recipe, node, found, own, vectors, logs, candidate)

@@ -52,6 +52,7 @@ def survey(
             counts.keys[:size],
             counts.present[:size],
             chosen[first : first + size],
+            counts.labels[:size],
         )
         found = _copy_levels(recipe.criterion, bins, own)
         best_levels(recipe, node, found, own, vectors, layout.logs, candidate)
