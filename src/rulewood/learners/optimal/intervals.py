@@ -110,12 +110,8 @@ def halve(interval: Record, left: float, right: float, pending: Records, count: 
     if middle < interval.high:
         pending[count] = interval
         upper, count = pending[count], count + 1
-        upper.start, upper.low, upper.start_left, upper.start_right = (
-            middle,
-            middle + 1,
-            left,
-            right,
-        )
+        upper.start, upper.low = middle, middle + 1
+        upper.start_left, upper.start_right = left, right
     if middle > interval.low:
         pending[count] = interval
         lower, count = pending[count], count + 1

@@ -26,6 +26,7 @@ from rulewood.learners.optimal.state import (
     Room,
     Rows,
     Space,
+    Splits,
     Weights,
 )
 
@@ -89,14 +90,29 @@ def score_leaves(objective: Objective, totals: Weights, scores: Weights) -> None
 
 
 @inner
+def list_live(splits: Splits, members: Chunks, live: Ints) -> None:
+    """Deep in a tree, many tests send all of a set one way, and need not be counted."""
+    words, count = members.view(np.uint64), 0
+    for test in range(len(splits.test_features)):
+        passing, inside, outside = splits.tests[test].view(np.uint64), False, False
+        for at in range(len(words)):
+            inside |= words[at] & passing[at] != 0
+            outside |= words[at] & ~passing[at] != 0
+            if inside and outside:
+                live[count + 1], count = test, count + 1
+                break
+    live[0] = count
+
+
+@inner
 def score_lanes(space: Space, signals: Ints, members: Chunks, room: Room, stumps: bool) -> None:
-    """Fill `scores` for `lanes`, which are parts of a set whose lines have been surveyed."""
+    """Fill `scores` for `lanes`, which are parts of a set whose tests and lines are surveyed."""
     rows, objective, splits = space
     lanes, counts, totals = room.lanes, room.counts, room.totals
     _count(rows, lanes, members, totals)
     score_leaves(objective, totals, room.scores)
     best, one = get(room.scores, AS_LEAF), spread(lanes, 1)
-    for test in range(len(splits.test_features) * stumps):
+    for test in room.live[1 : 1 + room.live[0] * stumps]:
         if is_stopped(signals):
             break
         _count(rows, lanes, splits.tests[test], counts)

@@ -12,7 +12,7 @@ from rulewood.learners.optimal.intervals import (
 )
 from rulewood.learners.optimal.lanes import get, put, spread
 from rulewood.learners.optimal.memory import confer, following, is_stopped
-from rulewood.learners.optimal.scoring import offer_stumps, score_lanes, value_in
+from rulewood.learners.optimal.scoring import list_live, offer_stumps, score_lanes, value_in
 from rulewood.learners.optimal.state import PAIRS, Chunks, Room, Shared, Space
 
 
@@ -25,23 +25,16 @@ def search_shallow(
     Sixteen roots are tried at once: a block of tests, or the middles of so many intervals.
     """
     rows, objective, splits = space
-    signals, choice, pending, taken = (
-        shared.signals,
-        room.choices[level],
-        room.pending[level],
-        room.taken,
-    )
-    price, tie, blocks, lines = (
-        objective.price,
-        objective.tie,
-        len(splits.blocks),
-        len(splits.order),
-    )
+    signals, taken = shared.signals, room.taken
+    choice, pending = room.choices[level], room.pending[level]
+    price, tie = objective.price, objective.tie
+    blocks, lines = len(splits.blocks), len(splits.order)
     fewest, most = max(1, budget - 2), min(2, budget - 1)  # leaves on the left
     for line in range(lines):
         if is_stopped(signals):
             return
         survey(rows, splits, line, members, room, line)
+    list_live(splits, members, room.live)
     work, count = following(signals, level, -1), 0
     while work < blocks:
         block = splits.blocks[work]

@@ -141,6 +141,7 @@ class Room(NamedTuple):
     cuts: Codes  # [slot]: the highest rank on the left of each cut, from 1
     swept: Floats  # [slot]: the swing on the left of each cut
     sizes: Ints  # [slot]: the places, and the cuts
+    live: Ints  # how many tests part the set of a shallow search, and then those
     lanes: Chunks
     totals: Weights  # [class, lane]
     counts: Weights
@@ -160,6 +161,7 @@ def room_for(space: Space, levels: int) -> Room:
         np.empty((slots, rows + 3), np.int32),
         np.empty((slots, rows + 3)),
         np.zeros((slots, 2), np.int64),
+        np.zeros(len(space.splits.test_features) + 1, np.int64),
         aligned(chunks, np.uint16),
         aligned(len(bases), bases.dtype),
         aligned(len(bases), bases.dtype),
