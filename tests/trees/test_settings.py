@@ -147,6 +147,18 @@ def test_class_weights_act_as_row_weights_but_are_not_printed_as_rows(method):
     assert by_class.rows[0] == pytest.approx(len(frame)) and "3 for c001" in str(by_class)
 
 
+def test_a_star_in_costs_is_any_other_class():
+    table = {"x": list(range(6)), "y": list("aabbcc")}
+    model = rw.learn(table, costs={"b:a": 3, "*:a": 20, "c:c": 2, "c": {"*": 7}})
+    assert model.costs == ((0, 1, 1), (3, 0, 1), (7, 7, 2))
+    starred = rw.learn(table | {"y": list("**bbcc")}, costs={"*:b": 5})
+    assert np.sum(starred.costs) == 10 and starred.costs[starred.classes.index("c")].count(1) == 2
+
+
+def test_a_small_table_pruned_to_a_leaf_points_to_id3(caplog):
+    assert rw.learn(WEATHER).size == 1 and "id3 prunes none" in caplog.text
+
+
 @pytest.mark.parametrize("tilt", [{"class_weight": {"c001": 20}}, {"costs": {"c001:c000": 20}}])
 def test_class_weights_and_costs_add_no_rows(tilt):
     assert 30 <= unpruned(min_samples_leaf=30, **tilt).rows.min().round(6) < 35

@@ -30,26 +30,27 @@ def caution(model: Model, rows: Table | Stream) -> None:
     table = rows if isinstance(rows, Table) else rows.sample
     is_open_to_leaks = len(table) >= FEWEST_ROWS and len(table.values) > 1
     if isinstance(model, Tree) and model.method != "majority":
-        _one_class(model, model.decisions[model.is_leaf])
+        _one_class(model, model.decisions[model.is_leaf], len(table))
         _unforced(model)
         if is_open_to_leaks and not model.features:
             _dominant_column(model, *_saved_by_tests(model))
     if isinstance(model, RuleSet):
-        _one_class(model, model.decisions)
+        _one_class(model, model.decisions, len(table))
         if is_open_to_leaks and model.combining == "first":
             _dominant_column(model, *_saved_by_rules(model))
     if len(table) >= FEWEST_ROWS and table.times is None:
         _drift(table)
 
 
-def _one_class(model: Model, decisions: Ints) -> None:
+def _one_class(model: Model, decisions: Ints, rows: int) -> None:
     said = np.unique(decisions)
     if len(said) == 1 and model.classes and np.count_nonzero(model.baseline) > 1:
-        ranks = "its rates still rank the rows, and " if model.size > 1 else ""
-        note(
-            f"the model always predicts {label_text(model.classes[said[0]])}; {ranks}"
-            "class_weight or costs can make a rarer class count for more"
-        )
+        advice = "class_weight or costs can make a rarer class count for more"
+        if model.size > 1:
+            advice = f"its rates still rank the rows, and {advice}"
+        elif rows < FEWEST_ROWS and model.method in ("tree", "cart", "oblique"):
+            advice = "few tests hold up on so few rows, but the method id3 prunes none"
+        note(f"the model always predicts {label_text(model.classes[said[0]])}; {advice}")
 
 
 def _unforced(tree: Tree) -> None:

@@ -24,7 +24,7 @@ class Method(ABC):
         Span(-1024, 1024),
     )
     random_state: int | None = setting(
-        0, "The seed of every random choice, such as folds. None is 0.", Span(0, 2**32 - 1)
+        0, "The seed of every random choice, such as folds (0).", Span(0, 2**32 - 1)
     )
 
     @property
@@ -65,5 +65,5 @@ class Weighing(Method):
         None, "What a row of each class weighs, as CLASS=WEIGHT; or balanced."
     )
     costs: Mapping[Any, Any] | None = setting(
-        None, "What an error costs, as ACTUAL:PREDICTED=COST. Other errors cost 1."
+        None, "What an error costs, as ACTUAL:PREDICTED=COST; * is any class. Other errors cost 1."
     )

@@ -38,7 +38,7 @@ class TreeOptions(Weighing):
     binning: ClassVar[Binning] = "asked"
 
     criterion: Criterion | None = setting(
-        None, "How a test is scored. None is the method's own choice for the task."
+        None, "How a test is scored. By default the method chooses for the task."
     )
     tests: Tests = setting(
         "subset", "How a category is tested: by each level, one against the rest, or by a subset."
@@ -48,7 +48,7 @@ class TreeOptions(Weighing):
     search: Literal["exact", "binned"] | None = setting(
         None,
         "Whether a number may be cut anywhere, or only between 255 bins, which is faster on large "
-        "tables and can stream. None is exact, except that tree chooses by size.",
+        "tables and can stream. By default it is exact, except that tree chooses by size.",
     )
 
     max_depth: int | None = setting(None, "The most tests on a path.", Span(0, 10**9))
@@ -71,8 +71,8 @@ class TreeOptions(Weighing):
     pruning: Pruning = setting("cost_complexity", "How the grown tree is cut back.")
     ccp_alpha: float | None = setting(
         None,
-        "The price of a leaf, in loss for each training row; 0 prunes nothing. None chooses it by "
-        "cross-validation.",
+        "The price of a leaf, in loss for each training row; 0 prunes nothing. By default "
+        "cross-validation chooses it.",
         Span(0),
     )
     pruning_folds: int | None = setting(
@@ -102,7 +102,7 @@ class TreeOptions(Weighing):
     smoothing: float | None = setting(
         0.0,
         "The weight, in rows, with which a node's output is drawn toward its parent's, at most "
-        "halfway. None chooses it with the price of a leaf.",
+        "halfway. The method tree chooses it with the price of a leaf.",
         Span(0),
     )
 
