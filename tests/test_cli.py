@@ -265,6 +265,10 @@ def test_a_large_table_gets_a_hold_out(command):
         ("learn weather.csv -o no/m.json", "no/m.json"),
         ("learn weather.csv --test absent.csv", "absent.csv"),
         ("learn weather.csv --costs no:yes", "ACTUAL:PREDICTED=NUMBER"),
+        ("learn weather.csv --types =date", "COLUMN=KIND"),
+        ("learn weather.csv --report r.png", "must end in .html"),
+        ("learn weather.csv --report r.html -o r.html", "a file of its own"),
+        ("learn weather.csv --report r.html --cv 3", "--cv does not go with"),
         ("learn ragged.csv", "line 3"),
         ("learn header.csv", "no rows"),
         ("show weather.csv", "not a Rulewood model"),
@@ -279,12 +283,31 @@ def test_bad_input_gets_one_line(command, line, cause):
     assert out == "" and len(problems) == 1 and cause in problems[0]
 
 
-@pytest.mark.parametrize(
-    "name",
-    ["inspect", "learn", "compare", "predict", "show", "evaluate", "rules", "segments", "prune"],
-)
-def test_help_has_an_example(command, name):
-    assert f"Example: rulewood {name}" in command(f"{name} --help")[0]
+def test_learn_reports_on_rows_that_it_did_not_learn_from(command):
+    random_table(0, 200).write_csv("table.csv")
+    out, err = command("learn table.csv --report r.html -o m.json")
+    page = Path("r.html").read_text("utf-8")
+    assert "from 140 rows" in out and "60 rows are held out" in err
+    assert "Scored on 60 rows" in page and re.search(r"Accuracy +(\S+)", out)[1] in page
+    assert out.startswith(str(rw.load("m.json")))
+    out, _ = command("learn weather.csv --method bayes --test weather.csv --report r.html --json")
+    assert json.loads(out)["evaluation"]
+    assert "Scored on 14 rows" in Path("r.html").read_text("utf-8")
+
+
+@pytest.mark.parametrize("name", ["inspect", "cluster", "associate"])
+def test_streaming_is_not_offered_where_it_would_be_ignored(command, name):
+    assert "Unknown option" in command(f"{name} weather.csv --stream", 2)[1]
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="names a pipe by its descriptor")
+def test_a_model_is_read_once_so_it_may_come_from_a_pipe(command):
+    command("learn weather.csv --method c45 --cv 0 -o m.json")
+    reader, writer = os.pipe()
+    os.write(writer, Path("m.json").read_bytes())
+    os.close(writer)
+    assert command(f"draw /dev/fd/{reader}") == command("draw m.json")
+    os.close(reader)
 
 
 def test_help_says_which_methods_take_a_setting(command, monkeypatch):

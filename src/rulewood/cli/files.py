@@ -1,6 +1,6 @@
 """The files that a command is given: models to open, and outputs to check before the work."""
 
-from codecs import BOM_UTF8
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,20 +28,10 @@ def check_output(output: str | None, *inputs: str | None) -> None:
 
 def model_or_proof(path: str) -> "Model | Proof":
     """A file that is neither is left for the models' loader to refuse."""
-    data = storage.content(path)
-    if _format(data) != "rulewood-proof":
-        return storage.parsed(data, path)
     from rulewood.logic.proof import Proof
+    from rulewood.logic.proof_files import FORMAT, Header
 
-    return Proof.load(path)
-
-
-class _Header(msgspec.Struct):
-    format: str
-
-
-def _format(data: bytes) -> str | None:
-    try:
-        return msgspec.json.decode(data.removeprefix(BOM_UTF8), type=_Header).format
-    except (ValueError, RecursionError, msgspec.DecodeError):
-        return None
+    data, is_proof = storage.content(path), False
+    with suppress(ValueError, RecursionError, msgspec.DecodeError):
+        is_proof = msgspec.json.decode(data.decode("utf-8-sig"), type=Header).format == FORMAT
+    return Proof.parsed(data, path) if is_proof else storage.parsed(data, path)
