@@ -4,7 +4,6 @@ import csv
 import io
 import json
 import re
-from collections import Counter
 from pathlib import Path
 
 import polars as pl
@@ -52,18 +51,19 @@ def test_thyroid_diagnosis_with_costs(command, data):
     lines = test.read_text().splitlines()
     actual = [line.split(",")[-1].strip(" .") for line in lines if "," in line]
 
-    def outcome(*costs):
-        out = command("learn", stem, "--test", test, *costs, "--json", "-o", "model.json")
-        said = json.loads(command("predict", "model.json", test, "--json"))
-        pairs = Counter(zip(actual, (row["prediction"] for row in said), strict=True))
-        errors = sum(count for (one, other), count in pairs.items() if one != other)
-        missed = sum(pairs[label, "negative"] for label in ill)
-        return missed, (errors + 19 * missed) / len(actual), json.loads(out)["evaluation"]
+    def price(label, prediction):
+        return 20 if label in ill and prediction == "negative" else int(label != prediction)
 
-    plain_missed, plain_cost, _ = outcome()
-    missed, cost, scores = outcome(*(f"--costs={label}:negative=20" for label in ill))
-    assert missed <= plain_missed and cost <= plain_cost
-    assert scores["cost"] == pytest.approx(cost) and scores["accuracy"] > 0.98
+    costs = [f"--costs={label}:negative=20" for label in ill]
+    out = command("learn", stem, "--test", test, *costs, "--json", "-o", "model.json")
+    rows = json.loads(command("predict", "model.json", test, "--json"))
+    classes = [*ill, "negative"]
+    for row in rows:
+        expected = {it: sum(row[f"p_{c}"] * price(c, it) for c in classes) for it in classes}
+        assert row["prediction"] == min(expected, key=expected.get)
+    paid = sum(price(label, row["prediction"]) for label, row in zip(actual, rows, strict=True))
+    assert json.loads(out)["evaluation"]["cost"] == pytest.approx(paid / len(actual))
+    assert paid < min(sum(price(label, always) for label in actual) for always in classes) / 10
     assert "taken for negative costs 20" in command("show", "model.json")
 
 
