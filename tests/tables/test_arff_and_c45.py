@@ -125,6 +125,27 @@ def test_c45_errors_give_the_line(names, rows, message, save):
         read(save(names, "t.names"))
 
 
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        ("y.\nx: continuous.\ny: a, b.", "line 3: naming 'y' as the target"),
+        ("a, b.\nx: date.", "line 2: the type 'date'"),
+        ("a, b.\nx: [ordered] 1, 2.", r"line 2: '\[ordered\]'"),
+        ("a, b.\nx: continuous.\nz := x + 1.", "line 3: the formula for 'z'"),
+    ],
+)
+def test_additions_of_c50_are_named(names, cause, save):
+    save("1,a\n", "t.data")
+    with pytest.raises(RulewoodError, match=f"{cause} is C5.0's addition"):
+        read(save(names, "t.names"))
+
+
+def test_a_case_weight_is_a_weight_and_no_predictor(save):
+    save("1,3,a\n2,1,b\n", "t.data")
+    table = prepare(save("a, b.\nx: continuous.\ncase weight: continuous.", "t.names"))
+    assert (table.weights.tolist(), table.schema.inputs) == ([3, 1], ("x",))
+
+
 def test_a_data_file_beside_prose_is_read_by_itself(save):
     save("1. Title: Plants\n\nThis set has three rows.\nEach is a plant.\nEnjoy\n", "t.names")
     assert read(save("1.5,a\n2.5,b\n3.5,a\n", "t.data")).shape == (3, 2)

@@ -12,10 +12,9 @@ from numpy.typing import NDArray
 from rulewood.arrays import Floats, Ints
 from rulewood.errors import RulewoodError, suggest
 from rulewood.parts.cluster import is_dask, per_partition
-from rulewood.settings import hints, take
-from rulewood.tables import Data, Reading, Source, load
+from rulewood.tables import Data, Source, load
 from rulewood.tables.instances.members import Members
-from rulewood.tables.options import Expected
+from rulewood.tables.options import Expected, reading_of
 from rulewood.tables.records import RecordReader
 from rulewood.tables.schema import Label, Schema
 from rulewood.tables.streams import open_parts
@@ -32,14 +31,6 @@ def require_model(model: object) -> None:
     if not isinstance(model, Model):
         hint = ": an estimator holds its model as model_" if hasattr(model, "fit") else ""
         raise RulewoodError(f"this needs a model, not a {type(model).__name__}{hint}")
-
-
-def reading_of(options: dict[str, Any]) -> Reading:
-    """Keywords that must all be options of `read`."""
-    reading = take(Reading, options)
-    for name in options:
-        raise RulewoodError(f"there is no option {name!r}: {suggest(name, hints(Reading))}")
-    return reading
 
 
 def class_at(schema: Schema, label: Label | None, need: str) -> int:

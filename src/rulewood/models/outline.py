@@ -11,6 +11,7 @@ from rulewood.models.nodes import BLEND
 from rulewood.models.profiles import CLUSTER
 from rulewood.models.tuning import Tuning
 from rulewood.models.wording import (
+    chance_text,
     condition_text,
     decimals,
     factor_text,
@@ -208,7 +209,7 @@ class TreeWriter:
         else:
             said = self.labels[tree.decisions[node]]
             if self.adjusted:
-                said += f", p = {percent_text(output[tree.decisions[node]])}"
+                said += f", {chance_text(output[tree.decisions[node]])}"
         return said
 
     def contents(self, node: int) -> str:

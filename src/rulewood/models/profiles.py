@@ -12,10 +12,10 @@ from rulewood.models.wording import (
     number_text,
     percent_text,
 )
+from rulewood.tables.dates import DAY
 from rulewood.tables.schema import Column, Schema
 
 CLUSTER = "cluster"  # the method, and the name of what its trees predict
-DAY = 86_400
 DIGITS = 3
 TRAIT_TITLES = "Cluster", "What is typical", "Here", "In all rows"
 

@@ -4,14 +4,14 @@ import math
 import re
 from collections.abc import Callable, Container, Sequence
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import timedelta
 from functools import lru_cache
 
 from rulewood.models.conditions import Condition, Interval, IsMissing, Levels, Linear, had_gaps
+from rulewood.tables.dates import moment_text as moment_text
 from rulewood.tables.schema import Column, Label
 from rulewood.tables.words import MISSING, TRUTHS, fold
 
-EPOCH = datetime(1970, 1, 1)
 # A run of ordered levels that is longer than this is given by its ends.
 LISTED_RUN = 4
 # x <= 2.9999999999999996 is shown as x < 3, if that saves more characters than this.
@@ -97,8 +97,14 @@ def percent_text(share: float) -> str:
     return "<0.1%" if share < 0.001 else ">99.9%" if share > 0.999 else f"{share:.1%}"
 
 
-def moment_text(seconds: float) -> str:
-    return (EPOCH + timedelta(seconds=seconds)).isoformat(" ").removesuffix(" 00:00:00")
+def chance_text(probability: float) -> str:
+    """A prediction's probability.
+
+    >>> chance_text(0.5), chance_text(0.9999)
+    ('p = 50%', 'p > 99.9%')
+    """
+    text = percent_text(probability)
+    return f"p {text[0]} {text[1:]}" if text[0] in "<>" else f"p = {text}"
 
 
 def condition_text(condition: Condition, or_missing: bool = False, in_rule: bool = False) -> str:

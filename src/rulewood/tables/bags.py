@@ -6,7 +6,6 @@ On ASCII these are the words of scikit-learn's `CountVectorizer`, whose pattern 
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -102,14 +101,8 @@ def learn_words(name: str, raw: Numbers | Coded, speller: Speller) -> tuple[Colu
 
 def known_words(column: Column, raw: Numbers | Coded, speller: Speller) -> Bag:
     """The rows' words that are in the column's vocabulary."""
-    read, known = _Reading(raw, speller), _places(column.levels)
+    read, known = _Reading(raw, speller), column.finder.exact
     return read.bag(np.array([known.get(word, -1) for word in read.words.to_list()], np.int64))
-
-
-@lru_cache(maxsize=8)
-def _places(words: tuple[Label, ...]) -> dict[Label, int]:
-    """Remembered, since a service predicts one text after another."""
-    return {word: at for at, word in enumerate(words)}
 
 
 class _Reading:

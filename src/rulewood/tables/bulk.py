@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from datetime import date
 from functools import cache
+from itertools import compress
 from pathlib import Path
 from typing import Literal
 
@@ -248,7 +249,8 @@ def _guess_all(
     expected: Expected,
 ) -> list[_Guess]:
     # In a comma-separated file 1.234 has a decimal point, unless other numbers have the comma.
-    commas = (numerals.parse(cell) for cells in columns for cell in cells if "," in cell)
+    with_commas = (cells for cells in columns if "," in "".join(cells))
+    commas = (numerals.parse(cell) for cells in with_commas for cell in cells if "," in cell)
     is_point_usual = separator == "," and not any(it and it.mark == "," for it in commas)
     guesses = [_guess(cells, is_point_usual, reading) for cells in columns]
     return [
@@ -258,20 +260,17 @@ def _guess_all(
 
 
 def _guess(cells: Sequence[str], is_point_usual: bool, reading: Reading) -> _Guess:
-    distinct = list(dict.fromkeys(filter(None, cells)))
-    known = [cell for cell in distinct if cell.lower() not in MISSING_NUMBER]
-    form: Form = "text"
-    for candidate, shape in _FORMS.items():
-        if all(map(shape.fullmatch, known)):
-            form = candidate
-            break
+    known = list(dict.fromkeys(filter(None, cells)))
+    gaps = list(compress(known, map(MISSING_NUMBER.__contains__, map(str.lower, known))))
+    if not (known := [cell for cell in known if cell not in gaps] if gaps else known):
+        return _Guess("text")
+    fitting = (form for form, shape in _FORMS.items() if all(map(shape.fullmatch, known)))
+    form: Form = next(fitting, "text")
     if form == "comma" or (form == "point" and (reading.decimal or not is_point_usual)):
         mark = reading.decimal or numerals.proven_mark(map(numerals.parse, known[:20]))
         form = form if mark == ("." if form == "point" else ",") else "text"
-    if not known:
-        return _Guess("text")
     markers = MISSING if form == "text" else MISSING_NUMBER
-    return _Guess(form, next((it for it in distinct if it.lower() in markers), None), known[0])
+    return _Guess(form, next((it for it in gaps if it.lower() in markers), None), known[0])
 
 
 def _parse(body: _Body, guesses: Sequence[_Guess]) -> pl.DataFrame | None:

@@ -8,10 +8,11 @@ import polars as pl
 from rulewood.errors import RulewoodError
 from rulewood.notes import note
 from rulewood.tables.declared import Attribute, Rows, replace_rows, split_lines
-from rulewood.tables.frames import Origin, PolarsFrame, check_width
+from rulewood.tables.frames import WEIGHT, Origin, PolarsFrame, check_width
 from rulewood.tables.words import distinct_names, shown
 
 CLASS = "class"
+CASE_WEIGHT = "case weight"  # the attribute that C5.0 weighs rows by
 
 # An escaped character, a comment, a delimiter or a run of others. A full stop is a delimiter only
 # before a space, a comment or the end.
@@ -118,7 +119,13 @@ def _attributes(names: str, path: str) -> list[Attribute]:
         if not lists or not values:
             cause = f"{name!r} has no type" if lists else "the classes must be listed first"
             raise RulewoodError(f"{path}: line {line}: {cause}")
-        attributes.append(_attribute(name, values))
+        if addition := _c50_addition(name, values, lists[-1][1]):
+            raise RulewoodError(
+                f"{path}: line {line}: {addition} is C5.0's addition to the format, which is not "
+                "read; give the rows a header line, and a file name that ends in .csv"
+            )
+        is_weight = name == CASE_WEIGHT and values == ("continuous",)
+        attributes.append(_attribute(WEIGHT if is_weight else name, values))
         check_width(len(attributes), path)
     if not attributes:
         raise RulewoodError(f"{path}: no attribute is declared, as in 'age: continuous.'")
@@ -126,6 +133,17 @@ def _attributes(names: str, path: str) -> list[Attribute]:
     if len(lists) > 1:
         note(f"{path}: skipped the text above the classes on line {line}")
     return [*attributes, _attribute(CLASS, classes)]
+
+
+def _c50_addition(name: str, values: tuple[str, ...], classes: tuple[str, ...]) -> str | None:
+    if classes == (name,):
+        return f"naming {name!r} as the target"
+    if values[0].startswith("= "):  # the rest of :=
+        return f"the formula for {name!r}"
+    if values[0].startswith("[ordered]"):
+        return "'[ordered]'"
+    is_type = len(values) == 1 and values[0] in ("date", "time", "timestamp", "label")
+    return f"the type {values[0]!r}" if is_type else None
 
 
 def _attribute(name: str, values: tuple[str, ...]) -> Attribute:

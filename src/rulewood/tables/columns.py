@@ -43,16 +43,15 @@ class Numbers:
         """The same cells as labels of the user's type."""
         labels, codes = _distinct(self.values)
         if self.kind == "date":
-            return Coded(codes, [dates.spelled(value) for value in labels])
+            return Coded(codes, [dates.moment_text(value) for value in labels])
         cast = bool if self.kind == "boolean" else int if self.whole else float
         return Coded(codes, [cast(value) for value in labels])
 
 
 def _distinct(values: NDArray[Any]) -> tuple[list[Any], NDArray[Any]]:
     """The distinct numbers in order, and each value's position among them; -1 for NaN."""
-    if len(values) > FEW_ROWS and -len(values) < (low := values.min()) <= values.max() < len(
-        values
-    ):
+    size = len(values)
+    if size > FEW_ROWS and -size < (low := values.min()) <= values.max() < size:
         # Small whole numbers are counted, which is much quicker than sorting them.
         whole = values.astype(np.intp, copy=False)
         if values.dtype.kind != "f" or (whole == values).all():

@@ -65,7 +65,7 @@ def seconds(moment: date) -> float:
     return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
 
 
-def spelled(value: float) -> str:
+def moment_text(value: float) -> str:
     """An encoded date as ISO text."""
     moment = datetime(1970, 1, 1) + timedelta(seconds=value)
     return moment.isoformat(" ").removesuffix(" 00:00:00")

@@ -44,6 +44,10 @@ class Typed:
     source: Numbers | Coded
     lookup: Floats | None = None
 
+    def __len__(self) -> int:
+        source = self.source
+        return len(source.values if isinstance(source, Numbers) else source.codes)
+
     @property
     def values(self) -> NDArray[Any]:
         source = self.source
@@ -52,6 +56,8 @@ class Typed:
     def write(self, out: Floats) -> None:
         if isinstance(self.source, Numbers):
             out[:] = self.source.values
+        elif self.lookup is None and self.source.codes.min(initial=0) >= 0:
+            out[:] = self.source.codes
         else:
             self.source.spread(self._lookup(self.source), out)
 

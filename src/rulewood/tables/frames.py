@@ -6,6 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import chain
 from typing import Any, Protocol, TypeAlias
 
 import numpy as np
@@ -26,6 +27,7 @@ from rulewood.tables.columns import (
 )
 from rulewood.tables.schema import MAX_COLUMNS, DecimalMark
 from rulewood.tables.words import Finder, distinct_names
+from rulewood.threads import Crew
 
 # The column that carries an ARFF file's row weights.
 WEIGHT = "__weight__"
@@ -202,7 +204,7 @@ class ListFrame(Frame):
         if matrix is None or matrix.flags.c_contiguous or len(positions) < 2:
             return (from_values(self._columns[position]) for position in positions)
         columns = np.empty((len(positions), self.height), matrix.dtype)
-        transpose(matrix, list(positions), None, columns)
+        transpose(matrix, list(positions), None, columns, Crew(1))
         return map(from_values, columns)
 
     def cells(self, position: int) -> Any:
@@ -210,14 +212,18 @@ class ListFrame(Frame):
 
 
 def transpose(
-    matrix: NDArray[Any], positions: list[int], rows: Ints | None, out: NDArray[Any]
+    matrix: NDArray[Any], positions: list[int], rows: Ints | None, out: NDArray[Any], crew: Crew
 ) -> None:
     """Copy some columns of a frame's matrix, so that each lies in one piece."""
     chosen = slice(None) if positions == list(range(len(matrix))) else positions
     step = max(16, BLOCK // len(matrix))
-    for start in range(0, out.shape[1], step):
-        block = slice(start, start + step)
-        out[:, block] = matrix[:, block if rows is None else rows[block]][chosen]
+
+    def copy(starts: Ints) -> None:
+        for start in starts.tolist():
+            block = slice(start, start + step)
+            out[:, block] = matrix[:, block if rows is None else rows[block]][chosen]
+
+    crew.map(copy, np.array_split(np.arange(0, out.shape[1], step), crew.size))
 
 
 @lru_cache(maxsize=8)
@@ -314,10 +320,22 @@ def _from_mapping(data: Mapping[Any, Any]) -> Frame:
     return ListFrame(list(data.values()), heights[0] or 0, names)
 
 
+@dataclass(frozen=True)
+class _Picked:
+    """The columns of a list of dicts, each gathered only if it is asked for."""
+
+    rows: Sequence[Mapping[Any, Any]]
+    keys: list[Any]
+
+    def __getitem__(self, position: int) -> list[Any]:
+        key = self.keys[position]
+        return [row.get(key) for row in self.rows]
+
+
 def _from_rows(rows: Sequence[Any]) -> Frame:
     if rows and all(isinstance(row, Mapping) for row in rows):
-        keys = dict.fromkeys(key for row in rows for key in row)
-        return _from_mapping({key: [row.get(key) for row in rows] for key in keys})
+        keys = list(dict.fromkeys(chain.from_iterable(rows)))
+        return ListFrame(_Picked(rows, keys), len(rows), _names(*keys)[0])
     for number, row in enumerate(rows, start=1):
         if not is_sequence(row):
             raise RulewoodError(

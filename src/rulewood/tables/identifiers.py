@@ -31,16 +31,18 @@ WIDEST_SPREAD = 1.5
 COUNTER = "it counts the rows"
 
 
+def may_name_rows(column: Column, rows: int) -> bool:
+    """Whether `why_set_aside` could find a reason. This needs no cells."""
+    fewest = max(DOZEN, MOSTLY * (1 - NEARLY_ALL) * rows)
+    return column.kind == "number" or (column.kind == "category" and len(column.levels) > fewest)
+
+
 def why_set_aside(column: Column, values: NDArray[Any], repeats: Ints | None = None) -> str | None:
     """What the column is, if it is not a predictor. `repeats` are those of `Coded`."""
-    if len(values) <= DOZEN:
+    if len(values) <= DOZEN or not may_name_rows(column, len(values)):
         return None
     if column.kind == "number":
         return COUNTER if repeats is None and _counts_rows(values) else None
-    if column.kind != "category" or len(column.levels) <= DOZEN:
-        return None
-    if len(column.levels) < MOSTLY * np.count_nonzero(values == values):
-        return None
     filled = ~np.isnan(values)
     counts = np.bincount(
         values[filled].astype(np.intp), None if repeats is None else repeats[filled]

@@ -49,7 +49,7 @@ class Row(NamedTuple):
 
     @property
     def filled(self) -> list[str]:
-        return [cell for cell in self.cells if cell.strip()]
+        return list(filter(str.strip, self.cells))
 
 
 def filled_rows(grid: Iterable[Sequence[str]]) -> list[Row]:
@@ -174,8 +174,8 @@ class _Grid:
             return True
         names = data = 0
         for at in self.typed:
-            years = sum(bool(_YEAR.fullmatch(cell)) for cell in self.counts[at])
-            is_title = _YEAR.fullmatch(cells[at]) and years == 1 < len(self.counts[at])
+            years = filter(_YEAR.fullmatch, self.counts[at])
+            is_title = _YEAR.fullmatch(cells[at]) and len([*years]) == 1 < len(self.counts[at])
             if sort := _sort(cells[at]):
                 is_name = sort != self.sorts[at] or bool(is_title)
                 names, data = names + (2 if sort == "word" else is_name), data + (not is_name)
@@ -279,8 +279,9 @@ def _first_row(grid: _Grid, is_headless: bool) -> int:
 def footer(rows: Sequence[Row], width: int) -> Sequence[Row]:
     """The last rows, if they are notes or totals. The rows in the middle need not be given."""
     first = rows[:SAMPLE_ROWS]
-    usual = max((len(row.filled) for row in first), default=0)
-    full = [row for row in first if len(row.filled) == usual]
+    sizes = [len(row.filled) for row in first]
+    usual = max(sizes, default=0)
+    full = [row for row, size in zip(first, sizes, strict=True) if size == usual]
     values = {cell for row in full for cell in row.cells[:SAMPLE_COLUMNS]}
     is_double_spaced = len(full) > 1 and all(row.after_blank for row in full[1:])
     end = len(rows)

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
 
-from rulewood.settings import Span, setting
+from rulewood.errors import RulewoodError, suggest
+from rulewood.settings import Span, hints, setting, take
 from rulewood.tables.schema import Kind, Label, Pool, Schema, Task
 from rulewood.tables.words import fold
 
@@ -35,6 +36,14 @@ class Reading:
     scheduler: str | None = setting(
         None, "The address of a Dask scheduler, whose workers are to read the table and count."
     )
+
+
+def reading_of(options: dict[str, Any]) -> Reading:
+    """Keywords that must all be options of `read`."""
+    reading = take(Reading, options)
+    for name in options:
+        raise RulewoodError(f"there is no option {name!r}: {suggest(name, hints(Reading))}")
+    return reading
 
 
 @dataclass(frozen=True)

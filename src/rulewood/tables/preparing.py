@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,10 +13,10 @@ from rulewood.notes import counted, mention, note
 from rulewood.tables import documents, targets
 from rulewood.tables.bags import learn_words
 from rulewood.tables.columns import Coded, Nested, Numbers, Raw
-from rulewood.tables.deciding import are_small, decide, declared_types
+from rulewood.tables.deciding import Typed, are_small, decide, declared_types
 from rulewood.tables.files import open_data
 from rulewood.tables.frames import WEIGHT, Data, Frame, transpose
-from rulewood.tables.identifiers import is_free_text, why_set_aside
+from rulewood.tables.identifiers import is_free_text, may_name_rows, why_set_aside
 from rulewood.tables.instances import training
 from rulewood.tables.instances.members import Bagged, Members
 from rulewood.tables.instances.nesting import Unnested
@@ -24,9 +25,12 @@ from rulewood.tables.schema import MAX_LEVELS, Column, Schema, Task
 from rulewood.tables.spelling import Speller
 from rulewood.tables.table import Bag, Places, Table
 from rulewood.tables.words import listed
+from rulewood.threads import Crew, Job, finish
 
 # Weights that average less than this were probably meant as shares, not frequencies.
 LIGHT_WEIGHT = 0.5
+# A shorter column is encoded sooner than it is handed to another thread.
+THREADED_ROWS = 100_000
 UNREAD = "it is free text, which only the method 'bayes' reads"
 
 
@@ -48,6 +52,7 @@ def prepare(
     *,
     prefer: Task | None = None,
     texts: bool = False,
+    n_jobs: int | None = 1,
 ) -> Table:
     """Type and encode a table for learning. `prefer` is the task that other settings imply.
 
@@ -76,9 +81,11 @@ def prepare(
         weights = weights[speller.rows]
     note_light(frame, len(weights), weights.sum())
     bags: dict[Column, Bag] = {}
-    columns, values, aside = _predictors(
-        places, speller, len(target), bags if texts else None, members
-    )
+    is_large = len(target) >= THREADED_ROWS
+    with Crew(n_jobs if is_large else 1) as crew:
+        columns, values, aside = _predictors(
+            places, speller, len(target), bags if texts else None, members, crew
+        )
     schema = replace(
         schema_of(columns, column, places, speller, roles),
         positive=targets.positive_class(column, target[cases], weights[cases], roles.positive),
@@ -218,6 +225,7 @@ def _predictors(
     height: int,
     bags: dict[Column, Bag] | None,
     members: Members | None,
+    crew: Crew,
 ) -> tuple[tuple[Column, ...], Floats, dict[str, str]]:
     """The columns, their values, and why others are set aside. Texts go into `bags`, if given."""
     frame, positions = speller.frame, places.predictors
@@ -226,19 +234,25 @@ def _predictors(
         return (), np.empty((0, height)), {}
     values = np.empty((len(positions), height))
     if frame.matrix is not None and positions and not (places.types or speller.markers):
-        transpose(frame.matrix, positions, speller.rows, values)
+        transpose(frame.matrix, positions, speller.rows, values, crew)
         return tuple(Column(frame.names[at], "number") for at in positions), values, {}
     columns: list[Column] = []
     aside: dict[str, list[str]] = {}
+    writing: list[Job[None]] = []
     for at, raw in zip(positions, frame.columns(positions), strict=True):
         name, wanted = frame.names[at], places.types.get(at)
         kept = raw if isinstance(raw, Nested) else targets.kept(raw, name, speller)
-        found = predictor(name, kept, wanted, speller, values[len(columns)], bags, members)
-        if isinstance(found, Column):
-            columns.append(with_scale(found, values[len(columns)]))
+        found = predictor(name, kept, wanted, speller, bags, members)
+        if isinstance(found, Typed):
+            writing.append(crew.start(partial(found.write, values[len(columns)])))
+            columns.append(found.column)
+            if len(writing) >= crew.size and writing[-crew.size].waiting:
+                writing[-1].claim()  # The helpers are behind, and raw columns must not pile up.
         elif found:
             aside.setdefault(found, []).append(name)
-    return with_decimal(columns, speller), values[: len(columns)], note_aside(aside, frame)
+    finish(writing)
+    scaled = with_decimal(list(map(with_scale, columns, values)), speller)
+    return scaled, values[: len(columns)], note_aside(aside, frame)
 
 
 def predictor(
@@ -246,20 +260,20 @@ def predictor(
     raw: Raw,
     wanted: Declared | None,
     speller: Speller,
-    cells: Floats,
     bags: dict[Column, Bag] | None = None,
     members: Members | None = None,
-) -> Column | str | None:
-    """A column, encoded into `cells`; or why it is set aside; or None if it went into `bags`."""
+) -> Typed | str | None:
+    """A typed column; or why it is set aside; or None if it went into `bags`."""
     if isinstance(raw, Nested) and wanted is None:
         return "it holds nested values"
     raw = targets.flat(raw, name, speller)
     if wanted == "text" or (wanted is None and is_free_text(raw, bags is not None)):
         return _add_words(name, raw, speller, bags)
     typed = decide(name, raw, wanted, speller)
-    typed.write(cells)
-    if may_set_aside(typed.column, wanted, speller.frame):
-        own = None if members is None else members.constant(cells)
+    is_suspect = may_name_rows(typed.column, len(typed if members is None else members))
+    if is_suspect and may_set_aside(typed.column, wanted, speller.frame):
+        cells = typed.values
+        own = None if members is None else members.constant(cells.astype(np.float64))
         repeats = raw.repeats if isinstance(raw, Coded) else None
         if why := why_set_aside(typed.column, cells if own is None else own, repeats):
             # A column that repeats in each bag may name the bags, as another names rows.
@@ -269,7 +283,7 @@ def predictor(
             f"{speller.where(name)} has {speller.frame.amount(len(typed.column.levels))} levels, "
             f"more than the limit of {MAX_LEVELS:,}; leave it out with {option('ignore')}"
         )
-    return typed.column
+    return typed
 
 
 def may_set_aside(column: Column, wanted: Declared | None, frame: Frame) -> bool:

@@ -7,15 +7,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from rulewood import settings
-from rulewood.errors import RulewoodError, suggest
+from rulewood.errors import RulewoodError
 from rulewood.tables import dates
 from rulewood.tables.columns import Coded, Nested, Numbers
 from rulewood.tables.deciding import Typed, decide, declared_types
 from rulewood.tables.files import open_file
 from rulewood.tables.frames import GLANCE
 from rulewood.tables.identifiers import NEARLY_ALL
-from rulewood.tables.options import Declared, Expected, Reading, Roles
+from rulewood.tables.options import Declared, Expected, Roles, reading_of
 from rulewood.tables.spelling import Speller, look_like_words
 from rulewood.tables.words import MISSING, fold, shown
 
@@ -37,9 +36,7 @@ def read(
     >>> read(path).rows()
     [('pen', 1.5), ('ink', None)]
     """
-    reading = settings.take(Reading, options)
-    for name in options:
-        raise RulewoodError(f"no option {name!r}; {suggest(name, settings.hints(Reading))}")
+    reading = reading_of(options)
     if not isinstance(path, str | os.PathLike):
         raise RulewoodError(f"expected the path of a file, not {shown(type(path).__name__)}")
     frame = open_file(path, reading, Expected(roles=Roles(types=types)))

@@ -204,9 +204,8 @@ def _as_classes(name: str, typed: Typed, speller: Speller) -> Typed:
 
 
 def _are_few_and_whole(values: Floats) -> bool:
-    distinct = np.unique(values)
-    distinct = distinct[~np.isnan(distinct)]
-    return len(distinct) <= FEW_VALUES and bool((distinct % 1 == 0).all())
+    distinct = Numbers(values).coded().labels
+    return len(distinct) <= FEW_VALUES and all(value % 1 == 0 for value in distinct)
 
 
 def positive_class(

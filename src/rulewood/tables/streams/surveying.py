@@ -9,7 +9,8 @@ from rulewood.arrays import Ints
 from rulewood.errors import RulewoodError
 from rulewood.parts import Parts
 from rulewood.tables import preparing, targets
-from rulewood.tables.columns import Coded, Nested, Raw
+from rulewood.tables.columns import Coded
+from rulewood.tables.deciding import Typed
 from rulewood.tables.identifiers import COUNTER
 from rulewood.tables.options import Expected, Reading, Roles, option
 from rulewood.tables.preparing import Assigned
@@ -121,19 +122,13 @@ def _predictors(
     for at in places.predictors:
         raw, speller.rows = census.tallies[at].summary()
         name, wanted = speller.frame.names[at], places.types.get(at)
-        found = preparing.predictor(name, raw, wanted, speller, np.empty(_length(raw)))
-        if isinstance(found, Column):
-            columns[at] = found
+        found = preparing.predictor(name, raw, wanted, speller)
+        if isinstance(found, Typed):
+            columns[at] = found.column
         elif found:
             why = UNREAD if texts and found.startswith(preparing.UNREAD) else found
             aside.setdefault(why, []).append(name)
     return columns, aside
-
-
-def _length(raw: Raw) -> int:
-    return (
-        0 if isinstance(raw, Nested) else len(raw.codes if isinstance(raw, Coded) else raw.values)
-    )
 
 
 @dataclass(frozen=True)
