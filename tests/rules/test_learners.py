@@ -14,7 +14,7 @@ from textbook import WEATHER, WEATHER_NUMERIC
 import rulewood as rw
 from rulewood.learners import METHODS
 from rulewood.learners.rules.ground import Ground, merged
-from rulewood.learners.rules.listing import Listing
+from rulewood.learners.rules.listing import Listing, Odds
 from rulewood.learners.rules.scan import FOIL, Gains
 from rulewood.learners.rules.search import Aim, Search
 from rulewood.models.wording import rule_text
@@ -219,7 +219,8 @@ def test_an_amendment_is_the_best_change_to_one_column(seed):
 @seeds
 def test_a_rule_is_placed_where_it_saves_most(seed):
     ground = ground_of(random_table(seed, 128, 3))
-    search, listing, prior = Search(ground), Listing(ground), ground.totals / 128
+    prior, (added, left_out) = ground.totals / 128, (5.0, 0.5) if seed % 2 else (1.0, 0.0)
+    search, listing = Search(ground), Listing(ground, Odds(prior, added, left_out))
     bodies = [
         (test,)
         for good in ground.members.values()
@@ -231,7 +232,8 @@ def test_a_rule_is_placed_where_it_saves_most(seed):
         total = 0.0
         for rule in set(firsts):
             counts = np.bincount(ground.labels[firsts == rule], minlength=3)
-            total -= counts @ np.log2((counts + prior) / (counts.sum() + 1))
+            counted = (counts - left_out).clip(0) + added * prior
+            total -= counts @ np.log2(counted / (counts.sum() - left_out + added))
             second, first = sorted(counts)[-2:]
             lead = (first - second) / (first + second)
             rounded = lead if lead >= 0.4 else lead**2 / 0.8 + 0.2
@@ -366,3 +368,17 @@ def test_the_limit_on_weights_holds_for_all_of_a_stream(method):
     frame = pl.DataFrame({"x": rows % 3, "w": np.full(len(rows), 5.1e9), "y": rows % 2 == 0})
     with pytest.raises(rw.RulewoodError, match=r"the weights sum to 1\.02e\+15"):
         rw.learn(frame, method=method, weights="w", stream=True)
+
+
+def test_among_many_classes_noise_pays_for_few_rules_and_a_key_for_all():
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 100, 3000)
+    frame = pl.DataFrame(rng.normal(size=(len(y), 6))).with_columns(y="k" + pl.Series(y).cast(str))
+    noise = rw.learn(frame[:1500], method="rules")
+    own = frame["y"][1500:].to_numpy()[:, None] == np.array(noise.classes)
+    assert noise.size < 100
+    assert -np.log2(noise.predict_proba(frame[1500:])[own]).mean() < np.log2(100) + 1
+    keyed = frame.with_columns(column_0=y + rng.random(len(y)) / 2)
+    model = rw.learn(keyed[:1500], method="rules")
+    assert (model.predict(keyed[1500:]) == keyed["y"][1500:].to_numpy()).mean() > 0.95
+    assert np.median(model.predict_proba(keyed[1500:]).max(axis=1)) > 0.8

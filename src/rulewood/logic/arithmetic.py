@@ -25,16 +25,16 @@ def evaluate(term: Term) -> Number:
     """
     try:
         return _quick(term, QUICK_DEPTH)
-    except Refusal as refusal:
+    except _NoValue as cause:
         shown = term_text(term, max_length=SHOWN)
-        raise RulewoodError(f"cannot compute {shown}: {refusal}") from None
+        raise RulewoodError(f"cannot compute {shown}: {cause}") from None
 
 
 def number_term(value: Number) -> Term:
     return Real(value) if type(value) is float else value
 
 
-class Refusal(Exception):
+class _NoValue(Exception):
     """Why an expression has no value."""
 
 
@@ -55,12 +55,12 @@ def _quick(term: Term, depth: int) -> Number:
     raise _unknown(term)
 
 
-def _unknown(term: Term) -> Refusal:
+def _unknown(term: Term) -> _NoValue:
     if is_a(term, CONS, 2):
-        return Refusal(f"{term_text(term, max_length=SHOWN)} is a list, not a number")
+        return _NoValue(f"{term_text(term, max_length=SHOWN)} is a list, not a number")
     close = closest(term[0], FUNCTIONS.get(len(term), ()))
     hint = f"; did you mean {close}?" if close else ""
-    return Refusal(f"{key_text(key_of(term))} is not an arithmetic function{hint}")
+    return _NoValue(f"{key_text(key_of(term))} is not an arithmetic function{hint}")
 
 
 def _leaf(term: Term) -> Number:
@@ -69,10 +69,10 @@ def _leaf(term: Term) -> Number:
     if type(term) is Real:
         return term.value
     if type(term) is Var:
-        raise Refusal(f"{term_text(term)} has no value yet")
+        raise _NoValue(f"{term_text(term)} has no value yet")
     if term in CONSTANTS:
         return CONSTANTS[term]
-    raise Refusal(f"{term_text(term, max_length=SHOWN)} is not a number")
+    raise _NoValue(f"{term_text(term, max_length=SHOWN)} is not a number")
 
 
 def _apply(term: Term, values: Sequence[Number]) -> Number:
@@ -94,7 +94,7 @@ def _apply(term: Term, values: Sequence[Number]) -> Number:
     except ValueError:
         cause = "is undefined"
     shown = term_text((term[0], *map(number_term, values)), max_length=SHOWN)
-    raise Refusal(f"{shown} {cause}")
+    raise _NoValue(f"{shown} {cause}")
 
 
 def _divide(one: Any, other: Any) -> Any:

@@ -38,6 +38,17 @@ class Way:
     run: Run
 
 
+def called_by(goal: Term) -> Term:
+    """The body that `call/N` or `once/1` runs."""
+    if type(called := deref(goal[1])) not in (str, tuple):
+        raise misfit(goal, "a goal to call")
+    return callable_body((key_of(called)[0], *arguments(called), *goal[2:]) if goal[2:] else called)
+
+
+def counterexample(forall: Term) -> Term:
+    return ",", ("call", forall[1]), ("\\+", ("call", forall[2]))
+
+
 class Controls:
     def __init__(self, procedure: Callable[[Key], Any], make: Callable[..., Any]) -> None:
         self.procedure, self.make = procedure, make
@@ -81,17 +92,13 @@ class Controls:
             "->": (Way(FIRST, then(arguments, 0)),),
             "once": (Way(FIRST, then(arguments, 0)),),
             "\\+": denial(lambda goal: goal[1]),
-            "forall": denial(lambda goal: (",", ("call", goal[1]), ("\\+", ("call", goal[2])))),
+            "forall": denial(counterexample),
             "call": (Way(FIRST, self._call),),
         }[key[0]]
         return lambda goal: ways
 
     def _call(self, goal: Term, depth: int, height: int, cut: int, rest: Agenda, _: Any) -> Agenda:
-        if type(called := deref(goal[1])) not in (str, tuple):
-            raise misfit(goal, "a goal to call")
-        if len(goal) > 2:
-            called = key_of(called)[0], *arguments(called), *goal[2:]
-        return self.body(callable_body(called), depth, height, rest)
+        return self.body(called_by(goal), depth, height, rest)
 
     def _findall(self, goal: Term) -> Sequence[Way]:
         found: list[Term] = []

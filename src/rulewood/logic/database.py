@@ -15,19 +15,9 @@ from rulewood.logic.terms import Key, Term, Var, fold, is_a, is_ground, key_of
 
 UNSUPPORTED = {"*->", "dif", "catch", "throw", "freeze", "when", "clause", "phrase", "sub_atom"}
 SIDE_EFFECTS = {
-    *(
-        "assert",
-        "asserta",
-        "assertz",
-        "retract",
-        "retractall",
-        "abolish",
-        "consult",
-        "halt",
-        "shell",
-    ),
+    *("assert", "asserta", "assertz", "retract", "retractall", "abolish", "consult"),
     *("write", "writeln", "print", "format", "nl", "read", "open", "see", "tell"),
-    *("random", "random_between", "get_time", "nb_setval", "b_setval"),
+    *("random", "random_between", "get_time", "nb_setval", "b_setval", "halt", "shell"),
 }
 
 

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 
 from rulewood.logic.arithmetic import evaluate, number_term
 from rulewood.logic.builtins import COMPARISONS
+from rulewood.logic.control import called_by, counterexample
 from rulewood.logic.database import Database
 from rulewood.logic.modes import goals_in
 from rulewood.logic.prover import Limits, Search
@@ -23,7 +24,6 @@ from rulewood.logic.syntax.operators import CLAUSE
 from rulewood.logic.terms import (
     Term,
     Var,
-    arguments,
     conjunction,
     conjuncts,
     copied,
@@ -158,16 +158,14 @@ class _Inquiry:
             if not self._cuts(goal[1]):
                 self.body(goal[2], site)
         elif key == ("once", 1) or (name == "call" and arity):
-            called, more = deref(goal[1]), goal[2:]
-            called = (key_of(called)[0], *arguments(called), *more) if more else called
-            self.body(callable_body(called), site)
+            self.body(called_by(goal), site)
         elif key in (("\\+", 1), ("not", 1)):
             self._add(goal, "fails", site)
             for search in self._first(goal[1]):
                 self._steps(search, site.depth + 1)
         elif key == ("forall", 2):
             self._add(goal, "fails", site)
-            for _ in self._first((",", ("call", goal[1]), ("\\+", ("call", goal[2])))):
+            for _ in self._first(counterexample(goal)):
                 self.body(("call", goal[2]), site.below(site.place)._replace(given=[goal[1]]))
         else:
             self._add(goal, "false", site, self._values(goal))

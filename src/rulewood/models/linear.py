@@ -23,10 +23,10 @@ from rulewood.models.wording import (
     word_text,
 )
 from rulewood.notes import counted
+from rulewood.tables.dates import DAY
 from rulewood.tables.schema import Column, Schema
 from rulewood.tables.table import Cells
 
-DAY = 86_400
 BLOCK = 256  # rows, so that their scores stay in the cache while the terms go by
 
 KINDS = "number", "days", "level", "missing"

@@ -11,11 +11,11 @@ from rulewood.arrays import Floats, Ints
 from rulewood.jit import kernel
 from rulewood.layout import columns_text
 from rulewood.models.base import Model, first_best
-from rulewood.models.linear import DAY
 from rulewood.models.nearness import Pairs, Space
 from rulewood.models.wording import label_text, name_text, number_text, rounded_text
 from rulewood.notes import counted
 from rulewood.tables import Data
+from rulewood.tables.dates import DAY
 from rulewood.tables.schema import Column, Schema
 from rulewood.tables.table import Cells
 

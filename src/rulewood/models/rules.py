@@ -120,9 +120,7 @@ class RuleSet(Model):
         weights = np.array(self.tuning.class_weight or 1.0)
         stats, prior = self.stats * weights, self.baseline * weights
         rows, prior = stats.sum(axis=1, keepdims=True), prior / prior.sum()
-        with np.errstate(invalid="ignore"):
-            pull = np.minimum(self.tuning.smoothing / (rows + self.tuning.smoothing), FURTHEST)
-            return _frozen(np.where(rows > 0, stats / rows * (1 - pull) + prior * pull, prior))
+        return _frozen(smoothed(stats, rows, prior, self.tuning.smoothing))
 
     @cached_property
     def outputs(self) -> Floats:
@@ -206,6 +204,13 @@ class RuleSet(Model):
         lead = shares.max(axis=1, keepdims=True) - np.sort(shares, axis=1)[:, -2:][:, :1]
         lead[(total == 0) | (len(self.classes) == 1)] = 1
         return lead * own + (1 - lead) * shares, hits
+
+
+@np.errstate(invalid="ignore")
+def smoothed(counts: Floats, rows: Floats, prior: Floats, smoothing: float) -> Floats:
+    """Counts as shares of their rows, drawn toward the prior as if that were so many more."""
+    pull = np.minimum(smoothing / (rows + smoothing), FURTHEST)
+    return np.where(rows > 0, counts / rows * (1 - pull) + prior * pull, prior)
 
 
 def _put_ahead(chances: Floats, decision: int) -> None:

@@ -6,8 +6,9 @@ import numpy as np
 
 from rulewood.arrays import Floats, tally
 from rulewood.learners.baselines.summaries import mean_and_spread
-from rulewood.models.linear import DAY, Term
+from rulewood.models.linear import Term
 from rulewood.models.wording import decimals
+from rulewood.tables.dates import DAY
 from rulewood.tables.table import Table
 
 FILL_DIGITS = 4

@@ -12,10 +12,10 @@ from rulewood.errors import RulewoodError
 from rulewood.learners.baselines.summaries import mean_and_spread
 from rulewood.learners.method import Method
 from rulewood.learners.stakes import check_magnitudes
-from rulewood.models.linear import DAY
 from rulewood.models.nearness import Pairs, with_ties
 from rulewood.models.neighbors import MAX_CELLS, Neighbors
 from rulewood.settings import Span, setting
+from rulewood.tables.dates import DAY
 from rulewood.tables.schema import Column
 from rulewood.tables.table import Table
 

@@ -27,7 +27,7 @@ from rulewood.tables.streams.stream import Stream
 from rulewood.tables.table import Table
 from rulewood.threads import Crew
 
-THREADED_CELLS = 200_000
+THREADED_CELLS, THREADED_ROWS = 200_000, 5_000  # Shorter columns take mostly Python's time.
 
 
 class _Counts(NamedTuple):
@@ -148,7 +148,8 @@ class Bayes(Weighing):
         return NaiveBayes(schema, self.name, totals, priors / priors.sum(), counts.factors, tuning)
 
     def _threads(self, table: Table) -> int | None:
-        return self.n_jobs if table.values.size > THREADED_CELLS else 1
+        is_large = table.values.size > THREADED_CELLS and len(table) > THREADED_ROWS
+        return self.n_jobs if is_large else 1
 
     def _densities(self, schema: Schema) -> dict[int, Density]:
         """Of each column of numbers or dates."""

@@ -8,6 +8,7 @@ import polars as pl
 from rulewood.arrays import Flags
 from rulewood.errors import RulewoodError
 from rulewood.learners.patterns.items import Stock
+from rulewood.learners.rules.finish import SMOOTHING
 from rulewood.models.conditions import Levels
 from rulewood.models.matching import all_hold
 from rulewood.models.rules import Rule, RuleSet
@@ -55,4 +56,4 @@ def rule_list(stock: Stock, found: pl.DataFrame, consequent: Sequence[object] | 
     while rules and rules[-1][0].decision == usual:
         is_open |= rules.pop()[1]
     listed = *(rule for rule, _ in rules), Rule((), usual, counted(is_open))
-    return RuleSet(schema, METHOD, listed, tuning=Tuning(smoothing=1.0))
+    return RuleSet(schema, METHOD, listed, tuning=Tuning(smoothing=SMOOTHING))

@@ -14,19 +14,25 @@ import numpy as np
 from rulewood.arrays import Floats
 from rulewood.errors import RulewoodError
 from rulewood.learners.rules.bits import Bits
-from rulewood.learners.rules.finish import Draft
+from rulewood.learners.rules.finish import SMOOTHING, Draft, counts_of
 from rulewood.learners.rules.ground import Body, Ground, merged
 from rulewood.learners.rules.learner import RuleLearner
-from rulewood.learners.rules.listing import Listing
+from rulewood.learners.rules.listing import Listing, Odds
 from rulewood.learners.rules.scan import FOIL
 from rulewood.learners.rules.search import Aim, Search
 from rulewood.learners.rules.sharpening import sharpened
+from rulewood.models.rules import smoothed
 from rulewood.progress import stage
 from rulewood.settings import Span, setting
 
 # Prices, in bits of loss: of a rule, of a bit of its tests, and of such a bit while it grows. They
 # are divided by the classes' entropy if that is over 1: among many classes, chance fits few rows.
 RULE_PRICE, BIT_PRICE, GROWING_PRICE = 3.0, 1.2, 0.7
+# Among many classes a rule's own counts flatter it, and noise would pay for a rule for every few
+# rows. So rows are charged more as new ones would be, and the divisor falls. That begins at so many
+# equally common classes of so many rows, and is complete at twice those.
+MANY_CLASSES, ROWS_A_CLASS, CROWDED_DIVISOR = 30, 7, 4.0
+SMOOTHINGS = 1.0, 2.0, 5.0, 10.0, 30.0, 100.0  # for the rates among so many classes
 # Beyond so many rows they rise with this power of the rows, so that the list stays readable.
 AMPLE_ROWS, ROWS_POWER = 4_000, 0.15
 
@@ -67,7 +73,10 @@ class DefaultRules(RuleLearner):
             if self.max_rules:
                 editor.shorten(self.max_rules - 1)
         bodies, deciding = editor.listing.bodies, editor.listing.deciding
-        return Draft(sharpened(ground, [it for at, it in enumerate(bodies) if deciding(at).any()]))
+        kept = sharpened(ground, [it for at, it in enumerate(bodies) if deciding(at).any()])
+        if not editor.odds.left_out:
+            return Draft(kept)
+        return Draft(kept, smoothing=_best_smoothing(counts_of(ground, kept, True)))
 
 
 class _Offer(NamedTuple):
@@ -80,8 +89,9 @@ class _Offer(NamedTuple):
 
 class _Editor:
     def __init__(self, ground: Ground) -> None:
-        self.ground, self.search, self.listing = ground, Search(ground, SAMPLE), Listing(ground)
-        self.scale = _price_scale(ground.totals)
+        self.scale, self.odds = _tariff(ground.totals)
+        self.ground, self.search = ground, Search(ground, SAMPLE)
+        self.listing = Listing(ground, self.odds)
         self._tried: set[tuple[str, Body, bytes]] = set()
 
     def cost(self) -> float:
@@ -208,7 +218,21 @@ class _Editor:
         return best.profit > TIE
 
 
-def _price_scale(totals: Floats) -> float:
-    shares = totals[totals > 0] / totals.sum()
-    entropy, plenty = -shares @ np.log2(shares), totals.sum() / AMPLE_ROWS
-    return float(max(1, plenty) ** ROWS_POWER / max(1, entropy))
+def _tariff(totals: Floats) -> tuple[float, Odds]:
+    """What all prices are multiplied by, and how rows are charged."""
+    prior = totals / totals.sum()
+    entropy = float(-prior[prior > 0] @ np.log2(prior[prior > 0]))
+    classes = 2**entropy
+    ratios = np.array([classes / MANY_CLASSES, totals.sum() / classes / ROWS_A_CLASS])
+    crowding = float((ratios - 1).clip(0, 1).prod())
+    divisor = max(1, entropy + crowding * (CROWDED_DIVISOR - entropy))
+    scale = max(1, totals.sum() / AMPLE_ROWS) ** ROWS_POWER / divisor
+    return float(scale), Odds(prior, SMOOTHING + crowding * classes, crowding)
+
+
+def _best_smoothing(counts: Floats) -> float:
+    """The one under which each row's class is likeliest by the other rows of its rule."""
+    rules, labels = np.nonzero(counts)
+    own, prior = counts[rules, labels], counts.sum(axis=0)[labels] / counts.sum()
+    others, rows = (own - 1).clip(0), (counts.sum(axis=1)[rules] - 1).clip(0)
+    return max(SMOOTHINGS, key=lambda it: own @ np.log(smoothed(others, rows, prior, it)))

@@ -17,12 +17,15 @@ from rulewood.models.conditions import Condition, Interval, IsMissing, Levels
 from rulewood.models.rules import Rule, RuleSet
 from rulewood.tables.schema import Column
 
+SMOOTHING = 1.0  # rows of the classes' overall shares that are added to each rule's
+
 
 class Draft(NamedTuple):
     """What a learner found. Unless `in_turn`, each rule is meant to hold on its own."""
 
     bodies: Sequence[Body]
     in_turn: bool = True
+    smoothing: float = SMOOTHING
 
 
 class Gap(NamedTuple):

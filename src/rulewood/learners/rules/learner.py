@@ -1,14 +1,13 @@
 """What the rule methods share."""
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rulewood.arrays import Floats
 from rulewood.learners import stakes
 from rulewood.learners.method import Weighing
-from rulewood.learners.rules.finish import Draft, conditions_of, counts_of, decided
+from rulewood.learners.rules.finish import SMOOTHING, Draft, conditions_of, counts_of, decided
 from rulewood.learners.rules.ground import Ground
-from rulewood.learners.rules.listing import SMOOTHING
 from rulewood.models.rules import RuleSet
 from rulewood.models.tuning import Tuning
 from rulewood.tables.table import Table
@@ -36,6 +35,7 @@ class RuleLearner(Weighing):
         is_list = self.learns_list()
         conditions = conditions_of(ground, draft.bodies, draft.in_turn)
         everyone = () if is_list else tuple(totals.tolist())
+        tuning = replace(tuning, smoothing=draft.smoothing)
         model = RuleSet(
             table.schema, self.name, (), "first" if is_list else "vote", everyone, tuning
         )

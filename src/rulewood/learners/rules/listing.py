@@ -11,10 +11,10 @@ import numpy as np
 from rulewood.arrays import Floats, Ints, Records
 from rulewood.jit import inner, kernel
 from rulewood.learners.rules.bits import Bits, Codes, lowest_bit, packed
+from rulewood.learners.rules.finish import SMOOTHING
 from rulewood.learners.rules.ground import Body, Ground
 from rulewood.learners.rules.scan import Gains
 
-SMOOTHING = 1.0  # rows of the classes' overall shares that are added to each rule's
 ERROR_BITS = 1.0  # what a wrong class costs, beyond its log loss
 # Errors are rounded off where a rule's class leads the next by less than this share of both.
 # Otherwise a chance lead among n rows would seem to save about the root of n of them.
@@ -22,6 +22,14 @@ CLOSE_LEAD = 0.4
 TIE = 1e-9
 
 BERTH = np.dtype([("loss", "f8"), ("terms", "f8"), ("said", "i8"), ("touched", "?")], align=True)
+
+
+class Odds(NamedTuple):
+    """How a rule's counts become the chances that its rows are charged by."""
+
+    prior: Floats
+    added: float  # rows of the prior
+    left_out: float  # how much of each row does not count toward its own chance
 
 
 class Books(NamedTuple):
@@ -34,14 +42,14 @@ class Books(NamedTuple):
     charges: Floats  # the loss of a row of each class, under each rule
     terms: Floats  # the `_term` of each of the stats; a berth has their sum
     taken: Floats  # all zero between calls
-    prior: Floats
+    odds: Odds
     sums: Floats  # vectors to work in; `placing` leaves the new rule's charges in the last
 
 
 class Listing:
     """The default rule is last, at berth 0, and is not among the `bodies`."""
 
-    def __init__(self, ground: Ground) -> None:
+    def __init__(self, ground: Ground, odds: Odds) -> None:
         self.ground = ground
         self.bodies: list[Body] = []
         self.order: Ints = np.zeros(1, np.int64)  # the berths, by position
@@ -57,7 +65,7 @@ class Listing:
             np.zeros_like(stats),
             np.zeros_like(stats),
             np.zeros_like(stats),
-            ground.totals / ground.totals.sum(),
+            odds,
             np.zeros((5, stats.size)),
         )
         _deal(self.books, self.order, ground.everyone)
@@ -156,10 +164,10 @@ def _deal(books: Books, berths: Ints, rows: Bits) -> None:
                 0,
             )
             for label in range(len(stats)):
-                terms[label] = _term(stats[label], books.prior[label])
+                terms[label] = _term(stats[label], label, books.odds)
                 about.terms += terms[label]
-            about.loss = _loss(stats, books.prior, about.terms)
-            about.said = _charge(stats, books.prior, books.charges[berth])
+            about.loss = _loss(stats, books.odds, about.terms)
+            about.said = _charge(stats, books.odds, books.charges[berth])
 
 
 @kernel
@@ -191,43 +199,44 @@ def _place(books: Books, order: Ints, cover: Bits) -> tuple[float, int]:
             rest[label] = stats[label] - taken[label]
             if taken[label]:
                 own[label], taken[label] = own[label] + taken[label], 0.0
-                term = _term(own[label], books.prior[label])
+                term = _term(own[label], label, books.odds)
                 terms, own_terms[label] = terms + (term - own_terms[label]), term
-                left += _term(rest[label], books.prior[label]) - books.terms[berth, label]
-        relief += about.loss - _loss(rest, books.prior, left)
-        saved = relief - _loss(own, books.prior, terms)
+                left += _term(rest[label], label, books.odds) - books.terms[berth, label]
+        relief += about.loss - _loss(rest, books.odds, left)
+        saved = relief - _loss(own, books.odds, terms)
         if saved > most + TIE * (1 + abs(saved)):
             most, place = saved, position
             for label in range(len(own)):
                 best[label] = own[label]
-    _charge(best, books.prior, books.sums[-1])
+    _charge(best, books.odds, books.sums[-1])
     return most, place
 
 
 @inner
-def _term(own: float, prior: float) -> float:
+def _term(own: float, label: int, odds: Odds) -> float:
     """The part of a rule's log loss that changes only with one class's rows."""
-    return own * math.log2(own + SMOOTHING * prior) if own > 0 else 0.0
+    counted = max(own - odds.left_out, 0.0) + odds.added * odds.prior[label]
+    return own * math.log2(counted) if own > 0 else 0.0
 
 
 @inner
-def _loss(stats: Floats, prior: Floats, terms: float) -> float:
+def _loss(stats: Floats, odds: Odds, terms: float) -> float:
     weight, commonest, spared = _tally(stats)
     loss = ERROR_BITS * (weight - stats[commonest] - spared)
     if weight >= SMOOTHING:
-        return float(loss + weight * math.log2(weight + SMOOTHING) - terms)
+        return float(loss + weight * math.log2(weight - odds.left_out + odds.added) - terms)
     for label in range(len(stats)):
         if stats[label] > 0:
-            loss -= stats[label] * math.log2(_chance(stats[label], weight, prior[label]))
+            loss -= stats[label] * math.log2(_chance(stats[label], weight, label, odds))
     return float(loss)
 
 
 @inner
-def _charge(stats: Floats, prior: Floats, charges: Floats) -> int:
+def _charge(stats: Floats, odds: Odds, charges: Floats) -> int:
     """Share out a rule's loss among its classes' rows, and tell its class."""
     weight, commonest, spared = _tally(stats)
     for label in range(len(stats)):
-        chance = _chance(stats[label], weight, prior[label]) if prior[label] else 1.0
+        chance = _chance(stats[label], weight, label, odds) if odds.prior[label] else 1.0
         errors = (label != commonest) - spared / max(weight, TIE)
         charges[label] = ERROR_BITS * errors - math.log2(chance)
     return commonest
@@ -249,8 +258,10 @@ def _tally(stats: Floats) -> tuple[float, int, float]:
 
 
 @inner
-def _chance(own: float, weight: float, prior: float) -> float:
+def _chance(own: float, weight: float, label: int, odds: Odds) -> float:
     if weight < TIE:
-        return prior
-    added = min(SMOOTHING, weight)
-    return (max(own, 0.0) + added * prior) / (weight + added)
+        return float(odds.prior[label])
+    added, left_out = (odds.added, odds.left_out) if weight >= SMOOTHING else (weight, 0.0)
+    return float(
+        (max(own - left_out, 0.0) + added * odds.prior[label]) / (weight - left_out + added)
+    )

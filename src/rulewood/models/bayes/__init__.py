@@ -17,6 +17,8 @@ from rulewood.tables import Data, Source
 from rulewood.tables.schema import Label, Schema
 from rulewood.tables.table import Cells
 
+FEW_ROWS = 300
+
 
 def rivals(scores: Floats, own: Ints) -> Ints:
     """For each row of scores, the best column but its own."""
@@ -70,21 +72,17 @@ class NaiveBayes(Model):
         return bayes_text(self, max_lines, advice)
 
     def estimate(self, cells: Cells, n_jobs: int | None = None) -> Floats:
-        scores = self._scores(cells, n_jobs)
-        np.exp(scores, out=scores)
-        scores /= scores.sum(axis=0)
-        return np.ascontiguousarray(scores.T)
+        return _chances(self._scores(cells, n_jobs))
 
     def decide(self, cells: Cells, n_jobs: int | None = None) -> Ints:
         if self.costs:
-            return self.tuning.decide(self.estimate(cells, n_jobs))
-        scores = self._scores(cells, n_jobs)
-        decisions = np.zeros(scores.shape[1], np.int64)
-        is_open = np.ones(scores.shape[1], bool)
-        for own in scores[:-1]:  # Count the classes before the first that ties with the best.
-            is_open &= own < -CLASS_TIE
-            decisions += is_open
-        return decisions
+            return self.answer(cells, n_jobs)[1]
+        return _likeliest(self._scores(cells, n_jobs))
+
+    def answer(self, cells: Cells, n_jobs: int | None = None) -> tuple[Floats, Ints]:
+        likeliest = _likeliest(scores := self._scores(cells, n_jobs))
+        chances = _chances(scores)
+        return chances, self.tuning.decide(chances) if self.costs else likeliest
 
     def evidence(
         self, data: Data | Source, label: Label | None = None, **options: Any
@@ -134,3 +132,21 @@ class NaiveBayes(Model):
         scores = scores_of(self._program, cells, self._start, n_jobs)
         scores -= scores.max(axis=0)
         return scores
+
+
+def _chances(scores: Floats) -> Floats:
+    """It uses up the scores."""
+    np.exp(scores, out=scores)
+    scores /= scores.sum(axis=0)
+    return np.ascontiguousarray(scores.T)
+
+
+def _likeliest(scores: Floats) -> Ints:
+    """The first class that ties with the best. Many rows are quicker to take class by class."""
+    if scores.shape[1] < FEW_ROWS:
+        return np.asarray((scores >= -CLASS_TIE).argmax(axis=0))
+    decisions, is_open = np.zeros(scores.shape[1], np.int64), np.ones(scores.shape[1], bool)
+    for own in scores[:-1]:
+        is_open &= own < -CLASS_TIE
+        decisions += is_open
+    return decisions

@@ -13,13 +13,13 @@ from rulewood.models.conditions import Interval
 from rulewood.models.outline import prices_text
 from rulewood.models.wording import condition_text, label_text, moment_text, name_text, rounded_text
 from rulewood.notes import counted, figure
+from rulewood.tables.dates import DAY
 
 if TYPE_CHECKING:
     from rulewood.models.bayes import NaiveBayes
 
 TELLING_WORDS = 10  # for each class
 MANY_LEVELS = 20  # Such columns come last, so that a cut printout still shows the others.
-DAY = 86_400
 
 
 def bayes_text(model: "NaiveBayes", max_lines: int | None, advice: str) -> str:
