@@ -12,14 +12,14 @@ from rulewood.folds import Fold, Lot, hold_out, make_folds, portioned
 from rulewood.learners import request
 from rulewood.learners.method import Method
 from rulewood.learners.witnesses import learned
-from rulewood.models.base import Model, reading_of, require_model
+from rulewood.models.base import Model, require_model
 from rulewood.models.labelled import Labelled, labelled
 from rulewood.notes import counted, note
 from rulewood.parts.connection import connected
 from rulewood.parts.team import Cluster
 from rulewood.tables import Data, Roles, Source
 from rulewood.tables.instances.members import Members
-from rulewood.tables.options import Expected
+from rulewood.tables.options import Expected, reading_of
 from rulewood.tables.streams import Stream, open_parts
 from rulewood.tables.table import Table
 from rulewood.threads import each

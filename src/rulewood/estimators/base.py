@@ -60,7 +60,7 @@ class Estimator(BaseEstimator, Method):  # type: ignore[misc]
             types=types,
             positive=positive,
         )
-        return prepare(X, roles, reading or Reading(), texts=self.reads_texts)
+        return prepare(X, roles, reading or Reading(), texts=self.reads_texts, n_jobs=self.n_jobs)
 
     def _checked(self, X: Any) -> Any:
         check_is_fitted(self, "model_")

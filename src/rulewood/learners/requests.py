@@ -82,7 +82,8 @@ class Request:
 
     def _prepared(self, data: Data) -> Table:
         prefer, texts = self.learner.implied_task(), self.learner.reads_texts
-        return prepare(data, self.roles, self.reading, prefer=prefer, texts=texts)
+        n_jobs = self.learner.n_jobs
+        return prepare(data, self.roles, self.reading, prefer=prefer, texts=texts, n_jobs=n_jobs)
 
 
 def for_folds(data: Data, roles: Roles, reading: Reading, refusal: str) -> Data:
