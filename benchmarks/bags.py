@@ -6,12 +6,12 @@ Usage: python benchmarks/bags.py accuracy [SEEDS [SET...]] | methods [SEEDS] | s
 import logging
 import os
 import sys
-import time
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+from peers import fastest
 
 import rulewood as rw
 from rulewood.learners.trees.learner import USUAL_SMOOTHING
@@ -59,15 +59,6 @@ def methods(seeds: str = "3") -> None:
             print(f"{name:<21}{pool or 'summaries':<10}", *means, sep="  ", flush=True)
 
 
-def best_time(job) -> float:
-    times = []
-    for _ in range(4):
-        began = time.perf_counter()
-        job()
-        times.append(time.perf_counter() - began)
-    return min(times)
-
-
 def speed() -> None:
     random = np.random.default_rng(0)
     ids = random.integers(BAGS, size=ROWS)
@@ -91,7 +82,7 @@ def speed() -> None:
         "predict": lambda: model.predict(table),
     }
     for title, job in jobs.items():
-        print(f"{title:<28}{best_time(job):.2f} s", flush=True)
+        print(f"{title:<28}{fastest(job)[0]:.2f} s", flush=True)
 
 
 if __name__ == "__main__":

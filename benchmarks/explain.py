@@ -10,16 +10,15 @@ row. It leaves out reading a file and printing.
 import argparse
 import logging
 import pickle
-import time
 from functools import cache
 
 import numpy as np
+from peers import fastest
 from workloads import DATA, LARGE, generated
 
 import rulewood as rw
 
 ROWS = 100_000
-REPEATS = 2
 
 # The table, the most rows to learn from, and the settings.
 CASES = {
@@ -49,14 +48,8 @@ def table(name):
 
 def least_time(work, model, rows):
     """Each call gets a copy of the model, so that nothing cached from it is used again."""
-    work(model, rows[:10])
-    times = []
-    for _ in range(REPEATS):
-        fresh = pickle.loads(pickle.dumps(model))
-        start = time.perf_counter()
-        result = work(fresh, rows)
-        times.append(time.perf_counter() - start)
-    return min(times), result
+    stored = pickle.dumps(model)
+    return fastest(lambda: work(pickle.loads(stored), rows))
 
 
 def case(name):

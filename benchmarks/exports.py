@@ -1,8 +1,8 @@
 """Times every export and the report of 10,000-leaf trees: python benchmarks/exports.py"""
 
 import logging
-import time
 
+from peers import fastest
 from workloads import generated
 
 import rulewood as rw
@@ -12,9 +12,8 @@ FORMATS += [(it, {}) for it in ("python", "pmml", "prolog", "dot")]
 
 
 def timed(name, write, *given, **options):
-    start = time.perf_counter()
-    text = write(*given, **options)
-    print(f"  {name:9}{time.perf_counter() - start:5.2f} s {len(text) / 1e6:5.1f} MB")
+    seconds, text = fastest(lambda: write(*given, **options))
+    print(f"  {name:9}{seconds:5.2f} s {len(text) / 1e6:5.1f} MB")
 
 
 def main():

@@ -74,6 +74,12 @@ def test_columns_can_have_other_names():
     assert in_sqlite(query, pl.DataFrame({"X 1": [9]})) == [("b", 0, 1, 2)]
 
 
+def test_names_can_be_folded_as_an_unquoted_create_table_does():
+    model = rw.learn({"MonthlyPay": SMALL["x"], "y": SMALL["y"]}, method="id3")
+    query = rw.export(model, "sql", dialect="postgres", case="lower", keep=[])
+    assert DATABASES["postgres"](query, pl.DataFrame({"monthlypay": [9]})) == [("b", 0, 1, 2)]
+
+
 def test_sqlite_stops_at_an_absent_column_and_at_a_date_that_it_cannot_read():
     model = rw.learn({"day": ["05/03/2024", "25/03/2024"], "y": ["a", "b"]}, method="id3")
     with pytest.raises(sqlite3.OperationalError, match="no such column: day"):
@@ -92,6 +98,7 @@ def test_sqlite_stops_at_an_absent_column_and_at_a_date_that_it_cannot_read():
         (SMALL, {"columns": {"z": "x"}}, "no 'z'"),
         (SMALL, {"tabel": "t"}, "did you mean 'table'"),
         ({"X": [0, 1, 0, 1], **SMALL}, {}, "letter case"),
+        ({"X": [0, 1, 0, 1], **SMALL}, {"dialect": "postgres", "case": "lower"}, "letter case"),
         (SMALL, {"keep": [1]}, "not the name of a column"),
         (SMALL, {"table": "a\0"}, "NUL"),
     ],

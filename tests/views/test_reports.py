@@ -10,6 +10,7 @@ from scipy.stats import chi2_contingency
 from sklearn.metrics import roc_curve
 
 import rulewood as rw
+from rulewood.assessment import importance
 from rulewood.assessment.curves import calibration, roc_and_gains
 from rulewood.cli import run
 from rulewood.models.wording import rule_text
@@ -172,3 +173,12 @@ def test_the_command(loans, tmp_path, monkeypatch, capfd):
         assert run(["report", "model.json", *arguments]) == 2
     assert Path("out.html").read_text("utf-8") == written
     assert rw.report(model, "alone.html") == Path("alone.html").read_text("utf-8")
+
+
+def test_a_report_does_not_shuffle_where_that_would_take_long(monkeypatch):
+    table = {"x": [1, 2, 8, 9], "y": list("aabb")}
+    model = rw.learn(table, method="id3")
+    assert "are shuffled" in rw.report(model, table)
+    monkeypatch.setattr(importance, "WORK", 10)
+    page = rw.report(model, table)
+    assert "are shuffled" not in page and "removed in training" in page

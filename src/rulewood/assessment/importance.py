@@ -33,7 +33,8 @@ from rulewood.tables import Cells, Data, Schema, Source
 MOST_ROWS, FEWEST_ROWS = 20_000, 1_000
 MOST_REPEATS = 50
 WORK = 2e9  # The rows are fewer where all shuffles together would take more steps than this.
-TEST_STEPS = 10  # for a condition of rules that are not a list, which NumPy tests one by one
+PATIENCE = 3  # times that work, beyond which a report does not shuffle
+TEST_STEPS = 10  # for a rule of a list, a condition of other rules, or a class's probability
 QUANTILES = 200  # that stand for a class's curve
 BAR_WIDTH = 20
 
@@ -170,7 +171,7 @@ def importances_on(model: Model, held: Labelled, seed: int = 0) -> pl.DataFrame:
     if not isinstance(seed, int | np.integer) or seed < 0:
         raise RulewoodError(f"seed must be a whole number from 0, not {seed!r}")
     random, schema = np.random.default_rng(seed), model.schema
-    rows = _drawn(held.weights, _affordable_rows(model), random)
+    rows = _drawn(held.weights, int(np.clip(WORK / _steps(model), FEWEST_ROWS, MOST_ROWS)), random)
     cells, target = gathered(model, held.cells, rows), held.target[rows]
     truth = target[:, None] == np.arange(len(held.classes)) if model.classes else target[:, None]
 
@@ -200,14 +201,20 @@ def gathered(model: Model, cells: Cells, rows: Ints) -> Cells:
     return Cells(values, slots, {name: bag.take(rows) for name, bag in cells.bags.items()})
 
 
-def _affordable_rows(model: Model) -> int:
+def is_quick_to_shuffle(model: Model) -> bool:
+    """Each shuffle predicts again, so a model that reads all of its columns takes their square."""
+    return _steps(model) * FEWEST_ROWS <= PATIENCE * WORK
+
+
+def _steps(model: Model) -> int:
+    """For one row, over all shuffles."""
     steps = 1 if isinstance(model, Tree) else len(model.used) * max(len(model.classes), 1)
     if isinstance(model, Neighbors):
         steps = model.size * len(model.used)
     elif isinstance(model, RuleSet):
-        steps = TEST_STEPS * sum(len(rule.conditions) for rule in model.rules)
-        steps = model.size if model.combining == "first" else steps
-    return int(np.clip(WORK / max(steps * len(model.used), 1), FEWEST_ROWS, MOST_ROWS))
+        tests = sum(len(rule.conditions) for rule in model.rules)
+        steps = TEST_STEPS * (model.size if model.combining == "first" else tests)
+    return max((steps + TEST_STEPS * len(model.classes)) * len(model.used), 1)
 
 
 def _drawn(weights: Floats, most: int, random: np.random.Generator) -> Ints:

@@ -5,9 +5,9 @@ is imported when it is asked for.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from rulewood.errors import RulewoodError, suggest
 from rulewood.models.base import Model, require_model
@@ -30,6 +30,9 @@ class Querying:
     columns: Mapping[str, str] | None = setting(
         None, "COLUMN=NAME, where the database has another name for it. Repeat it for more."
     )
+    case: Literal["lower", "upper"] | None = setting(
+        None, "The letter case of the database's column names, if they were made without quotes."
+    )
     keep: Sequence[str] | None = setting(
         None, "A column to carry along, instead of all. Repeat it for more."
     )
@@ -41,8 +44,8 @@ def export(
 ) -> str:
     """The model as `sql`, `python`, `pmml`, `prolog` or `dot`; a proof as `dot`.
 
-    SQL takes `dialect`, `table`, `columns`, `keep` and `segment`. With `check`, the SQL or Python
-    is first run on that table, and any disagreement with the model is an error. The other
+    SQL takes `dialect`, `table`, `columns`, `case`, `keep` and `segment`. With `check`, the SQL or
+    Python is first run on that table, and any disagreement with the model is an error. The other
     `options` are those of `read`, for that table.
 
     >>> import rulewood as rw, sqlite3
@@ -71,8 +74,7 @@ def export(
     if check is not None and (format not in ("sql", "python") or querying.segment is not None):
         raise RulewoodError("check runs a whole SQL or Python export, and no other")
     write = getattr(import_module(f"{__name__}.{format}"), f"{format}_text")
-    given = (getattr(querying, entry.name) for entry in fields(querying))
-    text: str = write(model, *given) if format == "sql" else write(model)
+    text: str = write(model, querying) if format == "sql" else write(model)
     if check is not None and isinstance(model, Model):
         from rulewood.exporters import checking
 

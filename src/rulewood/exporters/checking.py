@@ -12,6 +12,7 @@ import numpy as np
 import polars as pl
 
 from rulewood.errors import RulewoodError
+from rulewood.exporters import Querying
 from rulewood.exporters.plan.draft import columns_read
 from rulewood.exporters.python import python_text
 from rulewood.exporters.sql import sql_text
@@ -112,9 +113,8 @@ def _run_python(model: Model, table: pl.DataFrame, source: Source) -> list[Resul
 def _query(model: Model, dialect: str, table: pl.DataFrame) -> tuple[str, list[str]]:
     """With plain names for the columns, and none kept."""
     names = {name: f"c{at}" for at, name in enumerate(model.schema.inputs)}
-    return sql_text(model, dialect, "data", names, [], None), [
-        names.get(name, "c") for name in table.columns
-    ]
+    query = sql_text(model, Querying(dialect=dialect, columns=names, keep=[]))
+    return query, [names.get(name, "c") for name in table.columns]
 
 
 def _run_sqlite(model: Model, table: pl.DataFrame) -> list[Result]:

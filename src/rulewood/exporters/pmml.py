@@ -39,7 +39,7 @@ from rulewood.models.base import Model
 from rulewood.models.rules import RuleSet
 from rulewood.models.tree import Tree
 from rulewood.models.wording import plain_text
-from rulewood.tables.dates import DAY, spelled
+from rulewood.tables.dates import DAY, moment_text
 from rulewood.tables.schema import Label
 from rulewood.tables.words import shown
 
@@ -111,7 +111,7 @@ def _level_type(source: Input) -> str:
 
 
 def _moment(seconds: float) -> str:
-    return datetime.fromisoformat(spelled(seconds)).isoformat()
+    return datetime.fromisoformat(moment_text(seconds)).isoformat()
 
 
 def _data_field(source: Input) -> str:
@@ -157,6 +157,8 @@ class _Printer:
         self._tests = count(1)
         self._sums: dict[Weighted, str] = {}
         self._printed: dict[int, tuple[Expression, str]] = {}
+        self._labels = list(map(plain_text, plan.classes))
+        self._quoted = list(map(quoteattr, self._labels))
         self._types = list(map(_level_type, plan.inputs))
         self._fields = [self._input_field(at, source) for at, source in enumerate(plan.inputs)]
 
@@ -254,10 +256,10 @@ class _Printer:
             it.table.get(form, it.otherwise) if isinstance(it, Pick) else it
             for it in (step.expression for step in self.plan.steps[1:])
         )
-        labels, rows = list(map(plain_text, self.plan.classes)), counts[form - 1]
+        labels, rows = self._labels, counts[form - 1]
         shares = (
-            _tag("ScoreDistribution", value=label, recordCount=own, probability=chance)
-            for label, own, chance in zip(labels, rows, chances, strict=False)
+            f'<ScoreDistribution value={label} recordCount="{own}" probability="{chance}"/>'
+            for label, own, chance in zip(self._quoted, rows, chances, strict=False)
         )
         score = labels[said.at] if isinstance(said, Said) else said
         whole = sum(rows) if labels else rows[0]

@@ -16,12 +16,12 @@ from rulewood.assessment.explanation.search import LIST, TREE, VOTE, Problem, se
 from rulewood.errors import RulewoodError, suggest
 from rulewood.models.base import CLASS_TIE, Model, class_at
 from rulewood.models.conditions import Condition
-from rulewood.models.linear import DAY
 from rulewood.models.matching import circuit_of
 from rulewood.models.nodes import LEAF, LINEAR, NODE, THRESHOLD, padded_sums, words_for
 from rulewood.models.rules import RuleSet
 from rulewood.models.tree import Tree
 from rulewood.tables import Cells, Schema
+from rulewood.tables.dates import DAY
 from rulewood.tables.words import Finder
 from rulewood.threads import Crew, checkpoint
 

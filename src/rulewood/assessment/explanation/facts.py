@@ -42,13 +42,9 @@ def frame_of(schema: dict[str, Any], **columns: Any) -> pl.DataFrame:
 
     def column(name: str) -> pl.Expr:
         given = columns.get(name)
-        return (
-            pl.col(name)
-            if name in arrays
-            else given
-            if isinstance(given, pl.Expr)
-            else pl.lit(given)
-        )
+        if name in arrays:
+            return pl.col(name)
+        return given if isinstance(given, pl.Expr) else pl.lit(given)
 
     found = pl.DataFrame(arrays).with_columns(
         column(name).cast(kind).alias(name) for name, kind in schema.items()
@@ -101,7 +97,8 @@ def spelled(values: Any, write: Callable[[Any], str]) -> pl.Series:
 def joined(texts: pl.Series, groups: Any, count: int, between: str) -> pl.Series:
     """The texts of each group from 0 as one, or null. `groups` is sorted."""
     frame = pl.DataFrame({"group": pl.Series(groups).set_sorted(), "text": texts})
-    found = frame.group_by("group", maintain_order=True).agg(pl.col("text").str.join(between))
+    found = frame.group_by("group", maintain_order=True).agg("text")
+    found = found.with_columns(pl.col("text").list.join(between))  # ten times as fast as in `agg`
     if len(found) == count:
         return found["text"]
     return texts_of([]).extend_constant(None, count).scatter(found["group"], found["text"])

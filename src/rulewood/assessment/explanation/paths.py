@@ -30,7 +30,7 @@ UNSHOWN_SHARE = 1e-9
 
 def tree_grounds(tree: Tree, rows: Rows, decisions: Ints, top: int) -> list[Grounds]:
     """A blended row has the leaves that add most to its prediction."""
-    found = []
+    found = [(*np.zeros((2, 0), np.int64), *np.zeros((2, 0)))]
     for places, leaves, shares in tree.spread(rows.cells, np.arange(len(rows))):
         adds = shares * tree.outputs[leaves, decisions[places]] if tree.classes else shares
         kept = leading(places, adds, top) if tree.blends else slice(None)

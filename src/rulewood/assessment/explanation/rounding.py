@@ -8,8 +8,8 @@ import numpy as np
 from rulewood.arrays import Flags, Floats, Ints
 from rulewood.assessment.explanation.search import CLOSE
 from rulewood.models.base import Model
-from rulewood.models.linear import DAY
 from rulewood.tables import Cells
+from rulewood.tables.dates import DAY
 
 OWN_DIGITS = 12
 THRESHOLD_DIGITS = 7  # as many as one that was converted from float32 has

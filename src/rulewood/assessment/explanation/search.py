@@ -169,20 +169,28 @@ def _choose_rules(problem: Problem, room: Room, own: float) -> None:
 
 @inline
 def _probe_rules(problem: Problem, room: Room, own: float) -> float:
-    """The outcome stands while wanted rules go on failing, and the winner's go on holding."""
+    """The outcome stands while wanted rules go on failing, and the winner's go on holding.
+
+    For an aim, few of a list's rules are wanted, and the others matter only once one of them holds.
+    """
     status, winner, end, first = room.status[0], -1, room.status[0].live, room.status[0].answers
     room.scores[:], spare = 0.0, status.allowed - status.changed
-    for at in range(status.live):
+    skips, at = problem.kind == LIST and (problem.low > -np.inf or problem.high < np.inf), -1
+    while at + 1 < end:
+        at += 1
         rule = room.waiting[at]
         outcome = problem.outcomes[rule]
         is_wanted = _is_wanted(problem, problem.said[outcome], own)
+        if skips and not is_wanted:
+            continue
         failed, needs = _failure(problem, room, rule, spare if is_wanted else -1)
         room.shares[at] = failed < 0
-        if failed < 0:
+        if failed < 0 and skips:
+            skips, at, status.answers = False, -1, first
+        elif failed < 0 and problem.kind == LIST:
+            winner, end = outcome, at + 1
+        elif failed < 0:
             winner = outcome
-            if problem.kind == LIST:
-                end = at + 1
-                break
             room.scores[outcome] += problem.weights[rule]
         elif is_wanted and needs < NEVER:
             status.cramped |= needs > spare

@@ -27,8 +27,9 @@ from rulewood.models.base import CLASS_TIE
 from rulewood.models.bayes import NaiveBayes
 from rulewood.models.bayes.factors import Curve, Tally, Words
 from rulewood.models.bayes.scoring import FARTHEST, LARGEST_COUNT, coefficients
-from rulewood.models.linear import DAY, LinearModel, Term
+from rulewood.models.linear import LinearModel, Term
 from rulewood.models.tuning import Tuning
+from rulewood.tables.dates import DAY
 
 # A score is raised to this far below the best, since PostgreSQL fails where a result underflows.
 HOPELESS = -200.0

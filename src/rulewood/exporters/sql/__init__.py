@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from rulewood.errors import RulewoodError, suggest
+from rulewood.exporters import Querying
 from rulewood.exporters.naming import result_names, variables
 from rulewood.exporters.plan import FLAT, plan_of, segment_plan
 from rulewood.exporters.plan.forms import Case, Every, Plan, Step
@@ -37,9 +38,10 @@ class _Table:
 
     def readings(self, plan: Plan, model: Model) -> list[str]:
         names = [self.renamed.get(it.name, it.name) for it in plan.inputs]
-        spellings = Counter(self.renamed.get(it, it).lower() for it in model.schema.inputs)
-        for name in names if self.dialect.ignores_case else ():
-            if spellings[name.lower()] > 1:
+        fold = str.lower if self.dialect.ignores_case else str
+        spellings = Counter(fold(self.renamed.get(it, it)) for it in model.schema.inputs)
+        for name in names:
+            if spellings[fold(name)] > 1:
                 raise RulewoodError(
                     f"this dialect cannot tell the column {name!r} from another that differs only "
                     "in letter case; give its name in the database with columns (--columns)"
@@ -48,32 +50,23 @@ class _Table:
         return [reading(*pair, self.dialect) for pair in zip(plan.inputs, columns, strict=True)]
 
 
-def sql_text(
-    model: Model,
-    dialect: str,
-    table: str,
-    columns: Mapping[str, str] | None,
-    keep: Sequence[str] | None,
-    segment: int | None,
-) -> str:
-    columns, keep = columns or {}, [keep] if isinstance(keep, str) else keep
+def sql_text(model: Model, how: Querying) -> str:
+    columns, keep = dict(how.columns or {}), [how.keep] if isinstance(how.keep, str) else how.keep
     for name in columns.keys() - set(model.schema.inputs):
         raise RulewoodError(
             f"columns: the model has no {name!r}; {suggest(name, model.schema.inputs)}"
         )
-    source = _Table(dialect_named(dialect), table, columns)
+    names = *model.schema.inputs, model.schema.target.name
+    for name in names if how.case else ():  # As bytes, since databases fold only ASCII.
+        folded = name.encode().lower() if how.case == "lower" else name.encode().upper()
+        columns.setdefault(name, folded.decode())
+    source = _Table(dialect_named(how.dialect), how.table, columns)
     kept = None if keep is None else list(map(source.dialect.identifier, keep))
-    if segment is not None:
-        return _segment(model, source, kept, segment)
+    if how.segment is not None:
+        return _segment(model, source, kept, how.segment)
     plan = plan_of(model, FLAT if model.size <= TRIED_IN_TURN else NESTING)
-    known = (columns.get(it, it) for it in (*model.schema.inputs, model.schema.target.name))
-    return _query(
-        plan,
-        source,
-        source.readings(plan, model),
-        kept,
-        result_names(plan, [*known] if keep is None else keep),
-    )
+    results = result_names(plan, [columns.get(it, it) for it in names] if keep is None else keep)
+    return _query(plan, source, source.readings(plan, model), kept, results)
 
 
 def _segment(model: Model, table: _Table, kept: list[str] | None, number: int) -> str:

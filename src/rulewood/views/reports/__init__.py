@@ -13,6 +13,7 @@ from rulewood.assessment.importance import (
     importance_cells,
     importances,
     importances_on,
+    is_quick_to_shuffle,
     why_rows_are_needed,
 )
 from rulewood.assessment.segments import positive_of
@@ -109,7 +110,7 @@ def _is_page(name: FilePath) -> bool:
 
 def _content(model: Model, held: Labelled | None, positive: int | None) -> dict[str, Any]:
     ranked, is_scored = None, model.method != CLUSTER
-    if held and is_scored:
+    if held and is_scored and is_quick_to_shuffle(model):
         ranked = importances_on(model, held)
     elif not why_rows_are_needed(model):
         ranked = importances(model)

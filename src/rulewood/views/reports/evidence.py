@@ -10,6 +10,7 @@ from rulewood.models.bayes import NaiveBayes, text
 from rulewood.models.bayes.factors import Curve, Tally, Words
 from rulewood.models.bayes.scoring import program_of, scores_of
 from rulewood.models.wording import label_text, moment_text, rounded_text
+from rulewood.tables.dates import DAY
 from rulewood.tables.table import Cells
 from rulewood.views import palette
 from rulewood.views.pictures.boxes import Stretch
@@ -105,7 +106,7 @@ def _samples(model: NaiveBayes, curve: Curve, shown: Ints) -> list[tuple[str, Fl
         values = np.exp(values) if curve.family == "lognormal" else values.round().clip(0)
     is_date = model.schema.columns[curve.column].kind == "date"
     if is_date:
-        values = values - values % text.DAY
+        values = values - values % DAY
     values = np.unique([it if is_date else float(rounded_text(it, 3)) for it in values])
     cells = Cells(values[None].copy(), np.zeros(len(model.schema.columns), np.int64))
     logs = scores_of(program_of([curve]), cells, np.zeros(len(model.classes)))[shown]
