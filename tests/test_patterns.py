@@ -257,17 +257,13 @@ def test_a_table_in_a_sheet_and_an_empty_sheet(tmp_path):
 
 
 def test_several_files_of_baskets_or_of_a_table(tmp_path):
-    days = [
-        [["tea", "jam"], ["milk", "tea"], ["jam", "milk"]],
-        SHOP,
-        SHOP[::-1],
-    ]  # The first could be a table.
+    days = [[["tea", "jam"], ["milk", "bread"]], SHOP, SHOP[::-1]]  # The first could be a table.
     frame = pl.DataFrame({"sky": ["clear", "grey", "grey"] * 9, "heat": [1.5, 2.5, 3.5] * 9})
     for at, baskets in enumerate(days):
         (tmp_path / f"shop{at}.csv").write_text(lines(baskets, ","))
         frame[at::3].write_csv(tmp_path / f"days{at}.csv")
         frame[at::3].write_parquet(tmp_path / f"days{at}.parquet")
-    assert found(rw.itemsets(tmp_path / "shop*.csv")) == found(
+    assert found(rw.itemsets(tmp_path / "shop*.csv", header=False)) == found(
         rw.itemsets([it for day in days for it in day])
     )
     for pattern in ("days*.csv", "days*.parquet", ""):

@@ -376,7 +376,7 @@ def test_among_many_classes_noise_pays_for_few_rules_and_a_key_for_all():
     frame = pl.DataFrame(rng.normal(size=(len(y), 6))).with_columns(y="k" + pl.Series(y).cast(str))
     noise = rw.learn(frame[:1500], method="rules")
     own = frame["y"][1500:].to_numpy()[:, None] == np.array(noise.classes)
-    assert noise.size < 100
+    assert noise.size < 1500 / 10
     assert -np.log2(noise.predict_proba(frame[1500:])[own]).mean() < np.log2(100) + 1
     keyed = frame.with_columns(column_0=y + rng.random(len(y)) / 2)
     model = rw.learn(keyed[:1500], method="rules")

@@ -105,7 +105,8 @@ def _misfit(values: Floats, family: Family) -> str:
 def _loss(logs: Floats, counts: Floats) -> float:
     """Of telling the classes by these log likelihoods and their shares of the rows."""
     logs = logs + np.log(counts.sum(axis=1, keepdims=True))
-    return float(np.vdot(counts, np.minimum(np.logaddexp.reduce(logs, axis=0) - logs, WORST)))
+    logs -= logs.max(axis=0)
+    return float(np.vdot(counts, np.minimum(np.log(np.exp(logs).sum(axis=0)) - logs, WORST)))
 
 
 @np.errstate(all="ignore")
