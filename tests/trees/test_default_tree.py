@@ -234,3 +234,9 @@ def test_a_model_tree_finds_a_small_difference_of_large_columns(size):
     start, length = random.uniform(0, size, 500), random.normal(300, 200, 500)
     frame = {"start": start, "end": start + length, "noise": random.random(500), "y": length}
     assert rw.cross_validate(frame, method="model-tree", cv=3).r2 > 0.999
+
+
+def test_a_coefficient_too_large_for_a_float_is_left_out():
+    x = np.arange(60.0)
+    table = {"x": x * 1e-250, "y": x * 1e90}
+    assert np.isfinite(rw.learn(table, method="model-tree").predict(table)).all()

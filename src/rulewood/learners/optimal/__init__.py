@@ -14,7 +14,6 @@ from rulewood.learners.method import Weighing
 from rulewood.models.tree import Tree
 from rulewood.models.tuning import Tuning
 from rulewood.settings import Span, setting
-from rulewood.tables.schema import Task
 from rulewood.tables.table import Table
 
 USUAL_DEPTH = 3
@@ -49,9 +48,6 @@ class Optimal(Weighing):
     memory_limit: float = setting(
         1024, "The megabytes at which the best tree so far is returned (1024).", Span(0, 10**6)
     )
-
-    def implied_task(self) -> Task | None:
-        return "classification"
 
     def learn(self, table: Table) -> Tree:
         from rulewood.learners.optimal.running import best_tree  # Its kernels load slowly.

@@ -5,19 +5,29 @@ above each rank by mean, and a leaf is smoothed with the formulas above it. We f
 into the leaf's own coefficients, choose terms stepwise, and prune by cross-validation.
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from rulewood.arrays import Floats
+from rulewood.arrays import Floats, tally
 from rulewood.errors import RulewoodError
 from rulewood.folds import Selection
+from rulewood.learners.baselines.summaries import mean_and_spread
 from rulewood.learners.trees.losses import CHUNK_ROWS, sum_upward
 from rulewood.learners.trees.nursery import Nursery
 from rulewood.learners.trees.options import Binning, Criterion
 from rulewood.learners.trees.presets import DefaultTree
-from rulewood.learners.trees.selection import COLLINEAR, add_moments, select, significant
+from rulewood.learners.trees.selection import (
+    COLLINEAR,
+    add_moments,
+    described,
+    select,
+    significant,
+    standardised,
+)
 from rulewood.models.formulas import Feature
 from rulewood.models.tree import Tree
 from rulewood.models.wording import decimals
@@ -26,6 +36,7 @@ from rulewood.tables.table import Table
 
 MAX_FEATURES = 48
 SETS_OF_A_COLUMN = 8
+STEEPEST = 1e290  # A coefficient must fit a float.
 MAX_TERMS = 12  # of one node's own formula
 TERM_PRICE = 4.0
 COEFFICIENT_DIGITS = 4
@@ -33,6 +44,13 @@ ROUNDING_SHARE = 0.01  # of the squared error
 BRIEF_PRICE = 0.5  # of a term in the smoothed formula
 # Unless the user sets a limit, no more leaves than this are given formulas.
 MAX_LEAVES = 500
+
+
+class _Candidate(NamedTuple):
+    feature: Feature
+    mean: float
+    spread: float
+    relation: float  # the size of its covariance with the target, over its spread
 
 
 class FormulaNursery(Nursery):
@@ -55,7 +73,7 @@ def with_formulas(tree: Tree, table: Table) -> Tree:
     for start in range(0, len(order), CHUNK_ROWS):
         rows = order[start : start + CHUNK_ROWS]
         values = np.array([*(it.values(table.cells, rows) for it in features), table.target[rows]])
-        values = (values - centres[:, None]) / scales[:, None]
+        values = standardised(values, centres, scales)
         add_moments(values[:-1], values[-1], table.weights[rows], at[rows], products)
     sum_upward(tree.nodes, products.reshape(len(products), -1))
     products[tree.rows <= 0] = products[tree.parents[tree.rows <= 0]]
@@ -118,7 +136,7 @@ def _in_units(formulas: Floats, products: Floats, centres: Floats, scales: Float
     for digits in (12, 9, 6, COEFFICIENT_DIGITS):
         short = significant(exact, digits)
         slopes = np.where((variance(short - exact, 0) <= tolerated)[:, None], short, slopes)
-    constants = said - (slopes * (centres + scales * means)[:, :-1]).sum(axis=1)
+    constants = said - (slopes * scales[:-1] * (centres / scales + means)[:, :-1]).sum(axis=1)
     spread = float(scales[-1])
     rounded = [round(it, decimals(it, spread, COEFFICIENT_DIGITS)) for it in constants.tolist()]
     return np.column_stack([rounded, slopes])
@@ -126,48 +144,43 @@ def _in_units(formulas: Floats, products: Floats, centres: Floats, scales: Float
 
 def _features(table: Table) -> tuple[tuple[Feature, ...], Floats, Floats]:
     """The features most related to the target, then the means and spreads of them and of it."""
-
-    def described(values: Floats) -> tuple[float, float]:
-        mean = float(np.average(values, weights=table.weights))
-        return mean, float(np.average((values - mean) ** 2, weights=table.weights)) ** 0.5
-
-    found, (centre, scale) = [], described(table.target)
-    deviations = table.weights * (table.target - centre)
-    for position in range(len(table.values)):
-        for feature in _candidates(table, position):
-            values = feature.values(table.cells, slice(None))
-            mean, spread = described(values)
-            if 1e-12 * abs(mean) < spread < np.inf:
-                relation = abs(((values - mean) * deviations).sum()) / spread
-                found.append((relation, feature, mean, spread))
-    bar = min(sorted(entry[0] for entry in found)[-MAX_FEATURES:], default=0)
-    found = [entry for entry in found if entry[0] >= bar][:MAX_FEATURES]
-    centres, scales = np.array([*(entry[2:] for entry in found), (centre, scale or 1)]).T
-    return tuple(entry[1] for entry in found), centres, scales
+    centre, scale = mean_and_spread(table.target, table.weights)
+    deviations = table.target - centre
+    found = [*_numbers(table, deviations, scale)]
+    for at, column in enumerate(table.schema.columns):
+        found += _sets(table, at, deviations) if column.levels else ()
+    found.sort(key=lambda it: it.feature.column)
+    bar = min(sorted(it.relation for it in found)[-MAX_FEATURES:], default=0)
+    found = [it for it in found if it.relation >= bar][:MAX_FEATURES]
+    centres, scales = np.array([*((it.mean, it.spread) for it in found), (centre, scale or 1)]).T
+    return tuple(it.feature for it in found), centres, scales
 
 
-def _candidates(table: Table, position: int) -> list[Feature]:
-    column, known = table.schema.columns[position], np.isfinite(table.values[position])
-    values, weights = table.values[position, known], table.weights[known]
-    if column.kind == "date" or not known.any():
-        return []
-    if column.kind == "number":
-        mean = float(np.average(values, weights=weights))
-        return [
-            Feature(
-                position, (), round(mean, decimals(mean, float(values.std()), COEFFICIENT_DIGITS))
-            )
-        ]
-    totals = np.bincount(codes := values.astype(np.intp), weights)
-    ranked = np.flatnonzero(totals)
+def _numbers(table: Table, deviations: Floats, scale: float) -> Iterator[_Candidate]:
+    columns = np.flatnonzero([column.kind == "number" for column in table.schema.columns])
+    found = described(table.values, columns, np.arange(len(table)), table.weights, deviations)
+    for at, mean, spread, relation in zip(columns.tolist(), *found.tolist(), strict=True):
+        if spread > scale / STEEPEST:
+            fill = round(mean, decimals(mean, spread, COEFFICIENT_DIGITS))
+            yield _Candidate(Feature(at, (), fill), mean, spread, relation)
+
+
+def _sets(table: Table, at: int, deviations: Floats) -> Iterator[_Candidate]:
+    column = table.schema.columns[at]
+    count = len(column.levels)
+    codes = np.fmin(table.values[at], count).astype(np.intp)  # A missing value is in no set.
+    shares = tally(codes, table.weights, count + 1)
+    sums = tally(codes, table.weights * deviations, count + 1) / shares.sum()
+    shares /= shares.sum()
+    ranked = np.flatnonzero(shares[:count])
     if column.kind == "category":
-        means = np.bincount(codes, weights * table.target[known])[ranked] / totals[ranked]
-        ranked = ranked[np.argsort(means, kind="stable")]
-    cuts = np.unique(
-        np.linspace(1, len(ranked) - 1, min(len(ranked) - 1, SETS_OF_A_COLUMN)).round().astype(int)
-    )
-    sides = (min(ranked[cut:], ranked[:cut], key=len) for cut in cuts)
-    return [Feature(position, tuple(sorted(side.tolist()))) for side in sides]
+        ranked = ranked[np.argsort(sums[ranked] / shares[ranked], kind="stable")]
+    gaps = max(len(ranked) - 1, 0)
+    for cut in np.unique(np.linspace(1, gaps, min(gaps, SETS_OF_A_COLUMN)).round().astype(int)):
+        side = np.sort(min(ranked[cut:], ranked[:cut], key=len))
+        if (share := float(shares[side].sum())) < 1:
+            spread, feature = math.sqrt(share * (1 - share)), Feature(at, tuple(side.tolist()))
+            yield _Candidate(feature, share, spread, abs(sums[side].sum()) / spread)
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

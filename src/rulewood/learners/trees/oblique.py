@@ -12,14 +12,20 @@ from typing import ClassVar, TypeAlias
 
 import numpy as np
 
-from rulewood.arrays import Flags, Floats
+from rulewood.arrays import Ints
 from rulewood.errors import RulewoodError
 from rulewood.folds import Selection
 from rulewood.learners import journal
 from rulewood.learners.trees.nursery import Nursery
 from rulewood.learners.trees.options import Binning, TreeOptions
 from rulewood.learners.trees.presets import DefaultTree
-from rulewood.learners.trees.selection import add_moments, select, significant
+from rulewood.learners.trees.selection import (
+    add_moments,
+    described,
+    select,
+    significant,
+    standardised,
+)
 from rulewood.models.nodes import LINEAR, MAX_TERMS, THRESHOLD, padded_sums
 from rulewood.models.tree import Tree
 from rulewood.models.tuning import Tuning
@@ -101,51 +107,35 @@ class SumNursery(Nursery):
         """A sum for each of the nodes with most errors, for its two commonest classes."""
         errors = tree.rows - tree.stats.max(axis=1)
         starts, counts = tree.ranges(tree.is_leaf.astype(np.int64))
-        places, numbers = starts[tree.stops(table.cells)], table.values[self.numbers]
-        offers = []
+        places, offers = starts[tree.stops(table.cells)], []
         for node in np.argsort(-errors, kind="stable")[:NODES_A_ROUND]:
             rows = np.flatnonzero((starts[node] <= places) & (places < starts[node] + counts[node]))
             if errors[node] > 0 and len(rows) >= FEWEST_ROWS:
-                values, target = numbers.take(rows, axis=1), table.target[rows]
                 first, second = np.argsort(-tree.stats[node], kind="stable")[:2]
-                pair = (target == first) | (target == second)
-                offers.append(
-                    self._discriminant(
-                        values.compress(pair, axis=1),
-                        target[pair] == first,
-                        table.weights[rows[pair]],
-                    )
-                )
-                if not pair.all():
-                    offers.append(self._discriminant(values, target == first, table.weights[rows]))
+                pair = rows[(table.target[rows] == first) | (table.target[rows] == second)]
+                offers.append(self._discriminant(table, pair, first))
+                if len(pair) < len(rows):
+                    offers.append(self._discriminant(table, rows, first))
         return [offer for offer in offers if len(offer) > 1]
 
-    def _discriminant(self, values: Floats, hits: Flags, weights: Floats) -> Sum:
+    def _discriminant(self, table: Table, rows: Ints, label: int) -> Sum:
         """Least squares on a class's indicator gives the direction of Fisher's discriminant."""
-        known = np.isfinite(values)
-        with np.errstate(all="ignore"):
-            means = _weighted(np.where(known, values, 0), weights) / _weighted(known, weights)
-            values = np.where(known, values - means[:, None], 0)
-            reach = abs(values).max(axis=1)  # so that no square overflows or vanishes
-            squares = _weighted((values / reach[:, None]) ** 2, weights)
-            spreads = np.sqrt(squares / weights.sum()) * reach
-        usable = np.flatnonzero((spreads > 1e-12 * abs(means)) & np.isfinite(spreads))
-        values = values[usable] / spreads[usable, None]
-        apart = abs(_weighted(values, weights * hits))
-        best = np.sort(np.argsort(-apart, kind="stable")[:MAX_COLUMNS])
+        weights, hits = table.weights[rows], (table.target[rows] == label).astype(np.float64)
+        means, spreads, relations = described(table.values, self.numbers, rows, weights, hits)
+        usable = np.flatnonzero(spreads)
+        best = np.sort(usable[np.argsort(-relations[usable], kind="stable")[:MAX_COLUMNS]])
+        values = standardised(
+            table.values[self.numbers[best, None], rows], means[best], spreads[best]
+        )
+        values[~np.isfinite(values)] = 0
         products = np.zeros((1, len(best) + 2, len(best) + 2))
-        add_moments(values[best], hits * 1.0, weights, np.zeros(len(hits), np.int64), products)
+        add_moments(values, hits, weights, np.zeros(len(rows), np.int64), products)
         slopes = select(products, self.most, TERM_PRICE)[0, 1:]
         order = np.argsort(-abs(slopes), kind="stable")[: np.count_nonzero(slopes)]
-        columns = usable[best[order]]
+        columns = best[order]
         slopes = slopes[order] / spreads[columns]
         slopes = significant(slopes / slopes[:1], COEFFICIENT_DIGITS)
         return tuple(zip(slopes.tolist(), self.numbers[columns].tolist(), strict=True))
-
-
-def _weighted(lines: Floats | Flags, weights: Floats) -> Floats:
-    """Each line's weighted sum, without BLAS and its threads."""
-    return np.asarray(np.einsum("ij,j->i", lines, weights))
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

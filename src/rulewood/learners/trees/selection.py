@@ -7,6 +7,51 @@ from rulewood.jit import inner, kernel
 
 # A feature is passed over once others explain all but this share of its variance.
 COLLINEAR = 1e-11
+# Changes of the squared error tie within this share of them, and this much for each row.
+TIE = 1e-8
+NOISE = 1e-13
+LEAST_SPREAD = 1e-12  # of a column, over its mean
+
+
+def described(values: Floats, columns: Ints, rows: Ints, weights: Floats, target: Floats) -> Floats:
+    """Three lines: each column's mean on these rows, its spread, and its relation to the target.
+
+    `weights` and `target` are those of the rows. A value that is not finite counts as the mean. The
+    spread is 0 if rounding could account for it.
+    """
+    found = np.zeros((3, len(columns)))
+    _describe(values, columns, rows, weights / weights.sum(), target, found)
+    return found
+
+
+@kernel
+def _describe(
+    values: Floats, columns: Ints, rows: Ints, shares: Floats, target: Floats, found: Floats
+) -> None:
+    for slot in range(len(columns)):
+        column = values[columns[slot]]
+        size = known = mean = squares = product = 0.0
+        for row in rows:  # In units of the largest value, no square overflows or vanishes.
+            size = max(size, abs(column[row])) if np.isfinite(column[row]) else size
+        for at in range(len(rows) if size else 0):
+            if np.isfinite(column[rows[at]]):
+                known += shares[at]
+                mean += shares[at] * (column[rows[at]] / size)
+        mean = min(max(mean / known, -1.0), 1.0) if known else 0.0
+        for at in range(len(rows) if size else 0):
+            if np.isfinite(column[rows[at]]):
+                away = column[rows[at]] / size - mean
+                squares += shares[at] * away * away
+                product += shares[at] * away * target[at]
+        spread = min(np.sqrt(squares), 1.0)
+        if spread > LEAST_SPREAD * abs(mean):
+            found[0, slot], found[1, slot] = mean * size, spread * size
+            found[2, slot] = abs(product) / spread
+
+
+def standardised(values: Floats, means: Floats, spreads: Floats) -> Floats:
+    """One feature to a line. They are halved first, so that no difference overflows."""
+    return np.asarray((values / 2 - means[:, None] / 2) / spreads[:, None] * 2)
 
 
 def add_moments(
@@ -53,33 +98,37 @@ def _step(
     swept: Floats, rows: Floats, floors: Floats, taken: Flags, most: int, price: float
 ) -> None:
     for at in range(len(swept)):
-        matrix, own, count = swept[at], taken[at], 0
+        matrix, own, count, noise = swept[at], taken[at], 0, NOISE * rows[at]
         while count < most and 2 * count + 4 < rows[at]:
-            best, gain = -1, -np.inf
-            for feature in range(len(own)):
-                is_free = not own[feature] and matrix[feature, feature] > floors[at, feature]
-                if is_free and _change(matrix[feature], matrix[feature, feature]) > gain:
-                    best, gain = feature, _change(matrix[feature], matrix[feature, feature])
+            best, _ = _next(matrix, own, floors[at], 1.0, noise)
             if best < 0:
                 break
-            _sweep(matrix, np.int64(best), 1.0)
+            _sweep(matrix, best, 1.0)
             own[best], count = True, count + 1
         while count:
             needed = np.expm1(min(price / max(rows[at] - count - 2, 1e-3), 99.0))
-            best, loss = -1, np.inf
-            for feature in range(len(own)):
-                if own[feature] and _change(matrix[feature], matrix[feature, feature]) < loss:
-                    best, loss = feature, _change(matrix[feature], matrix[feature, feature])
-            if best < 0 or loss > needed * matrix[-1, -1] + 1e-13 * rows[at]:
+            best, change = _next(matrix, own, floors[at], -1.0, noise)
+            if best < 0 or change > needed * matrix[-1, -1] + noise:
                 break
-            _sweep(matrix, np.int64(best), -1.0)
+            _sweep(matrix, best, -1.0)
             own[best], count = False, count - 1
 
 
 @inner
-def _change(line: Floats, pivot: float) -> float:
-    """What the squared error falls by if a feature is added, or rises by if it is dropped."""
-    return float(line[-1] * line[-1] / abs(pivot))
+def _next(
+    matrix: Floats, taken: Flags, floors: Floats, sign: float, noise: float
+) -> tuple[int, float]:
+    """The best feature to add or, with a negative sign, to drop; or -1. And how far that moves
+    the squared error. Of features that tie, as alike ones do, the earliest is taken.
+    """
+    best, most, bar = -1, 0.0, -np.inf
+    for feature in range(len(taken)):
+        pivot = matrix[feature, feature]
+        if taken[feature] if sign < 0 else not taken[feature] and pivot > floors[feature]:
+            change = matrix[feature, -1] ** 2 / abs(pivot)
+            if sign * change > bar:
+                best, most, bar = feature, change, sign * change + TIE * change + noise
+    return best, most
 
 
 @inner
