@@ -1,8 +1,6 @@
 """Multi-instance data, against Polars' group_by and plain loops."""
 
 import json
-import subprocess
-import sys
 from dataclasses import replace
 from datetime import date, timedelta
 
@@ -13,6 +11,7 @@ import pytest
 import rulewood as rw
 from rulewood.assessment.coverage import rule_table_text
 from rulewood.assessment.segments import segments_text
+from rulewood.cli import run
 from rulewood.folds import hold_out, make_folds
 from rulewood.tables import Roles, prepare
 
@@ -271,16 +270,18 @@ def test_exports_never_score_single_rows(way):
             rw.export(model, format)
 
 
-def test_the_command_writes_each_id_as_it_was_written(tmp_path):
+def test_the_command_writes_each_id_as_it_was_written(tmp_path, capfd):
     table = orders(20).with_columns(pl.col("order").str.slice(1).str.zfill(3))
     table.write_csv(data := tmp_path / "orders.csv")
     rw.save(model := rw.learn(data, bag="order"), saved := tmp_path / "model.json")
-    command = [sys.executable, "-m", "rulewood", "predict", saved, data]
-    lines = subprocess.check_output(command, text=True).splitlines()
+    command = ["predict", str(saved), str(data)]
+    assert run(command) == 0
+    lines = capfd.readouterr().out.splitlines()
     ids = table["order"].unique(maintain_order=True)
     expected = [["order", "prediction"], *map(list, zip(ids, model.predict(table), strict=True))]
     assert [line.split(",")[:2] for line in lines] == expected
-    assert [it["bag"] for it in json.loads(subprocess.check_output([*command, "--json"]))] == [*ids]
+    assert run([*command, "--json"]) == 0
+    assert [it["bag"] for it in json.loads(capfd.readouterr().out)] == [*ids]
 
 
 @pytest.mark.parametrize("method", ["tree", "bayes"])

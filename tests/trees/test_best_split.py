@@ -20,9 +20,9 @@ def weight(part):
 
 
 def rates(part):
-    counts = Counter()
+    counts, total = Counter(), weight(part)
     for row, w in part:
-        counts[row["y"]] += w / weight(part)
+        counts[row["y"]] += w / total
     return counts
 
 
