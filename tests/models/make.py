@@ -65,6 +65,11 @@ def learned(table, method="tree", **settings):
     return rw.learn(table, method=method, **settings), table
 
 
+def slanted():
+    x, z = np.random.default_rng(0).normal(size=(2, 200)).round(2)
+    return pl.DataFrame({"x": x, "z": z, "y": x + 2 * z > 0.5})
+
+
 def from_sklearn():
     table = FEW.drop("employment").drop_nulls()
     X = table.drop("outcome")
@@ -111,12 +116,18 @@ RECIPES = {
         na_values=["-200"],
         max_depth=4,
     ),
+    "falling-tree": lambda: learned(FEW, monotonic_cst={"debt ratio": -1}, positive="repaid"),
+    "gap-tree": lambda: learned(
+        FEW.with_columns(pl.when(outcome="repaid").then(pl.lit(1)).alias("late payments"))
+    ),
+    "oblique-sum": lambda: learned(slanted(), "oblique"),
     "optimal": lambda: learned(FEW, "optimal", max_depth=2),
     "optimal-multiway": lambda: learned(
         FEW, "optimal", tests="multiway", max_depth=2, max_leaf_nodes=7, costs=COSTS
     ),
     "cluster": lambda: (rw.cluster(FEW.drop("outcome"), 3), FEW),
-    "cluster-chosen": lambda: (rw.cluster(FEW.drop("outcome")), FEW),
+    "cluster-chosen": lambda: (rw.cluster(FEW.select("employment", "outcome")), FEW),
+    "cluster-levels": lambda: (rw.cluster(FEW.select("employment", "outcome"), 3), FEW),
     "from-sklearn": from_sklearn,
     "majority": lambda: learned(FEW, "majority"),
     "majority-number": lambda: learned(FEW, "majority", target="debt ratio"),
@@ -142,10 +153,12 @@ RECIPES = {
         | {"debt ratio": "intervals"},
         costs=COSTS,
     ),
-    "bayes-kernel": lambda: learned(FEW, "bayes", density="kernel", m=2),
+    "bayes-kernel": lambda: learned(
+        FEW, "bayes", density="kernel", m=2, level_priors={"employment": {"student": 0.5}}
+    ),
     "bayes-multinomial": lambda: learned(messages(), "bayes", types={"text": "text"}),
     "bayes-bernoulli": lambda: learned(
-        messages(), "bayes", types={"text": "text"}, words="bernoulli"
+        messages(), "bayes", types={"text": "text"}, words="bernoulli", alpha=0.5
     ),
     "linear-number": lambda: learned(LOANS, "linear", target="debt ratio"),
     "neighbors-number": lambda: learned(FEW[:30], "neighbors", target="debt ratio"),
