@@ -1,4 +1,4 @@
-"""Trees grown from histograms. The oracle is the exact search, which counts rows quite otherwise."""
+"""Trees grown from histograms. The oracle is the exact search, which counts otherwise."""
 
 import numpy as np
 import polars as pl
@@ -6,9 +6,11 @@ import pytest
 from samples import random_table, rows_at_nodes
 
 import rulewood as rw
-from rulewood.learners.trees import planning
-from rulewood.learners.trees.binned import growth
+from rulewood.learners.trees import planning, sizing
+from rulewood.learners.trees.binned import growth, nursery
 from rulewood.models.nodes import THRESHOLD
+from rulewood.tables.sampling import spread
+from rulewood.tables.streams import pieces
 
 FEW = {"values": (4, 12, 200)}
 UNPRUNED = {"pruning": "none"}
@@ -110,6 +112,59 @@ def test_thresholds_are_short_and_a_common_value_is_cut_off():
     assert tests["threshold"][tests["column"] == 1].min() < spike.filter(spike > 0).min()
 
 
+@pytest.mark.parametrize("rows", [20_000, 60_000])  # within the sample, and beyond it
+@pytest.mark.parametrize(
+    "concept",
+    [
+        lambda x: (x > 9900) & (x < 10_000),
+        lambda x: x > 12_345,
+        lambda x: np.isin(x // 25, [17, 404]),
+    ],
+)
+def test_a_boundary_inside_a_bin_is_found(concept, rows):
+    x, other = np.random.default_rng(0).uniform(0, 50_000, (2, rows)).round(2)
+    frame = pl.DataFrame({"other": other, "x": x, "y": concept(x)})
+    tree = rw.learn(frame, search="binned")
+    assert (tree.predict(frame) != concept(x)).sum() <= 4
+
+
+def test_the_tree_of_one_leaf_has_all_rows():
+    frame = random_table(1)
+    assert str(rw.learn(frame, search="binned", max_leaf_nodes=1)) == str(
+        rw.learn(frame, max_leaf_nodes=1)
+    )
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_a_folds_tree_that_is_kept_has_the_counts_of_all_rows(classes, monkeypatch):
+    monkeypatch.setattr(sizing, "MOST_KEPT", 1)
+    monkeypatch.setattr(sizing, "SLIGHT_LOSS", 1)
+    grown, grow = [], nursery.BinnedNursery.grow
+    monkeypatch.setattr(
+        nursery.BinnedNursery, "grow", lambda *it, **more: grown.append(it) or grow(*it, **more)
+    )
+    frame = random_table(3, nursery.AMPLE_ROWS, classes, values=(4, 12, 200, 200, 200))
+    tree = rw.learn(frame, search="binned")
+    assert len(grown) == 1
+    leaves = frame.with_columns(leaf=rw.rule_hits(tree, frame)).group_by("leaf")
+    own = [(pl.col("y") == it).sum().alias(it) for it in tree.classes] or [
+        pl.len(),
+        pl.col("y").mean(),
+        (pl.col("y").var(0) * pl.len()).alias("squares"),
+    ]
+    expected = leaves.agg(own).sort("leaf").drop("leaf").to_numpy()
+    np.testing.assert_allclose(tree.stats[tree.leaves], expected, rtol=1e-9, atol=1e-9)
+
+
+@pytest.mark.parametrize("search", [None, "binned"])
+def test_one_mistyped_target_does_not_stop_the_growth(search):
+    a, b, noise = np.random.default_rng(0).normal(size=(3, nursery.AMPLE_ROWS))
+    y = a + b + noise / 10
+    y[np.setdiff1d(np.arange(50), spread(len(y)))[7]] += 10_000  # in a row that is not sampled
+    tree = rw.learn({"a": a, "b": b, "y": y}, search=search)
+    assert np.median(abs(tree.predict({"a": a, "b": b}) - y)) < 0.25
+
+
 def test_a_rare_class_in_a_tail_is_found():
     x = np.random.default_rng(0).normal(size=40_000)
     frame = pl.DataFrame({"x": x, "y": x > np.quantile(x, 0.999)})
@@ -168,3 +223,12 @@ def test_what_needs_the_rows_refuses_bins():
         rw.learn(frame, method="oblique", search="binned")
     with pytest.raises(rw.RulewoodError, match="a trace works through the rows"):
         rw.trace(frame, search="binned")
+
+
+def test_finer_bins_do_not_depend_on_the_parts(monkeypatch):
+    x, other = np.random.default_rng(0).uniform(0, 50_000, (2, 50_000)).round(2)
+    frame = pl.DataFrame({"other": other, "x": x, "y": (x > 9900) & (x < 10_000)})
+    monkeypatch.setattr(pieces, "PART_CELLS", 20_000)
+    streamed = rw.learn(frame, stream=True)
+    assert streamed.size == 3
+    assert str(streamed) == str(rw.learn(frame, search="binned"))

@@ -88,7 +88,7 @@ def best_column(
     tie = node.tie / node.weight
     floor, bar, winner = recipe.min_gain / node.weight - tie, -np.inf, -1
     if node.weight < recipe.doubt_below:
-        slight = max(recipe.slight_gain, recipe.slight_bits * node.scale)
+        slight = min(recipe.slight_gain, recipe.slight_bits * node.scale)
         is_slight = most * node.weight < slight and node.impurity < recipe.hope * slight
         floor = np.inf if is_slight else max(floor, -tie)
     if recipe.ranking == BY_RATIO:

@@ -82,10 +82,9 @@ class TreeLearner(TreeOptions):
         return self._finished(self._binned(stream, table, self._tuning(table)), table)
 
     def _binned(self, stream: Stream, table: Table, tuning: Tuning) -> Tree:
-        from rulewood.learners.trees.binned.nursery import BinnedNursery  # with its own kernels
+        from rulewood.learners.trees.binned.nursery import binned_tree  # with its own kernels
 
-        with BinnedNursery.of(self, stream, tuning, table) as nursery:
-            return self._pruned(nursery)
+        return binned_tree(self, stream, tuning, table, self._pruned)
 
     def _finished(self, tree: Tree, table: Table) -> Tree:
         if any(tree.tuning.monotonic):

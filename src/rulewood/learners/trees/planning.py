@@ -49,6 +49,7 @@ HOPEFUL_SHARE = 0.1
 # The default tree is binned from this many rows, and this many cells for each count of a histogram.
 BINNED_ROWS = 100_000
 CELLS_A_COUNT = 150
+WILD_SHARE, WILD_TIMES = 0.01, 100
 
 # The pruners that each setting is for.
 PRUNERS_OF = {
@@ -118,6 +119,9 @@ def check(options: TreeOptions, table: Table) -> None:
         f"{options.name} needs the rows themselves, so search cannot be 'binned'": (
             options.search == "binned" and options.binning == "never"
         ),
+        "trials grow from windows of a few rows, so search cannot be 'binned'": (
+            options.search == "binned" and options.trials
+        ),
         "a trace works through the rows themselves, so search cannot be 'binned'": (
             options.search == "binned" and journal.current()
         ),
@@ -140,10 +144,18 @@ def is_binned(options: TreeOptions, table: Table) -> bool:
     columns, width = table.schema.columns, len(table.schema.classes) or criteria.MOMENTS
     histogram = width * sum(len(column.levels) or FEW_VALUES for column in columns)
     pays = table.values.size >= CELLS_A_COUNT * histogram and (is_sized or options.max_leaf_nodes)
+    if pays and not table.schema.classes:
+        squares = (table.target - table.target.mean()) ** 2
+        pays = squares.max() <= wild_share(len(table)) * squares.sum()
     if pays and journal.current():
         note("a trace searches exactly, so this tree may differ a little from an untraced one")
         return False
     return bool(pays)
+
+
+def wild_share(rows: int) -> float:
+    """A row with more of the squared error spoils any leaf that it shares, and so any bin."""
+    return max(WILD_SHARE, WILD_TIMES / rows)
 
 
 def recipe_for(options: TreeOptions, table: Table) -> Recipe:

@@ -49,8 +49,11 @@ class Recipe(NamedTuple):
     choice_price: float = 0.0  # bits of gain that a test gives up for each bit of choice in it
     subset_price: float = 0.0  # likewise, for the choice of a subset
     doubt_below: float = 0.0  # a node that weighs less is split only if the gain covers the price
-    slight_bits: float = 0.0  # nor is it split for fewer bits of gain than these,
-    hope: float = 0.0  # unless its impurity is this many times as great
+    # Nor is it split for less than both these bits and this gain times its weight, unless its
+    # impurity is `hope` times as great.
+    slight_bits: float = 0.0
+    slight_gain: float = 0.0
+    hope: float = 0.0
     novelty: float = 0.0  # the share of its gain that a column gives up if it is new to the path
     guarded: bool = False  # C4.5's guards on thresholds and on columns of many levels
     tie: float = 1e-10  # scores closer than this are equal

@@ -79,10 +79,11 @@ def sort_rows(
             shard.unknown[node.column],
             bounds[node.first : node.first + node.count, lane],
         )
-        for code in range(unknown + 1):
+        codes, is_few = shard.columns[node.column], stop - start < unknown
+        for at in range(stop - start if is_few else unknown + 1):
+            code = int(np.int64(codes[order[start + at]])) if is_few else at
             way = way_of(node, wiring.sets, code, unknown)
             ways[code] = node.count if way == BLEND else way
-        codes = shard.columns[node.column]
         if node.count == 2 and node.missing != BLEND:
             middle = start + _in_two(codes, ways, order[start:stop], spare[start:])
             own[0, 0], own[0, 1], own[1, 0], own[1, 1] = start, middle, middle, stop

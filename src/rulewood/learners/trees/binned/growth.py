@@ -32,9 +32,9 @@ from rulewood.threads import checkpoint
 ROUND_BYTES, ROUND_NODES = 2**26, 20_000
 SHARED_CELLS = 20_000  # Fewer are surveyed sooner than a thread is woken.
 JOBS_PER_THREAD = 3
-# The slight gain is so many bits or, if more, this share of the root's impurity. A node is small if
-# its own impurity is less than so many of them.
-SLIGHT_BITS, SLIGHT_SHARE, HOPE = 4.0, 3e-6, 100.0
+# A slight gain is so many bits or, if more, this share of the bits in the root's impurity. A node
+# is small if its own impurity is less than so many such gains.
+SLIGHT_BITS, SLIGHT_SHARE, HOPE = 4.0, 5e-6, 100.0
 
 
 class LevelGrowth:
@@ -62,7 +62,7 @@ class LevelGrowth:
         self.tally, root = self.sapling.tally[0], self.sapling.frontier[0]
         self.tally["nodes"] = self.tally["open"] = 1
         self.tally["widest"] = root["most"] = self.widest
-        root["node"], root["depth"], root["path"] = 0, 0, -1
+        root["node"], root["depth"], root["path"], root["weight"] = 0, 0, -1, 0
         make_leaves(self.sapling.nodes, np.array(0))
         self.buds[0]["origin"], self.buds[0]["is_waiting"] = origin, True
         self.held = np.zeros(0, TURN)  # the last round's nodes, whose histograms are in the pool
@@ -109,6 +109,7 @@ class LevelGrowth:
         is_split, is_reached = np.zeros(count, bool), np.zeros(count, bool)
         planned: list[tuple[float, int, int]] = []
         leaves, opened, serial = 1, range(1), 0
+        is_reached[0] = True  # It needs its counts, even if it must stay a leaf.
         while leaves < max_leaves:
             is_reached[opened.start : opened.stop] = True
             for node in opened:
@@ -144,10 +145,11 @@ class LevelGrowth:
             self.pool,
         )
         self._settle(np.require(counted, requirements=["W", "A", "C"]), taken)
-        if self.slight and count == 1:
-            gain = self.slight * SLIGHT_SHARE * float(sapling.frontier["impurity"][0])
-            bits = self.slight * SLIGHT_BITS
-            self.recipe = self.recipe._replace(slight_gain=gain, slight_bits=bits, hope=HOPE)
+        if self.slight and count == 1 and turns["is_open"][0] and self.sapling.frontier[0]["scale"]:
+            root = sapling.frontier[0]
+            bits = max(SLIGHT_BITS, SLIGHT_SHARE * float(root["impurity"] / root["scale"]))
+            bits, gain = self.slight * bits, self.slight * bits * float(root["scale"])
+            self.recipe = self.recipe._replace(slight_bits=bits, slight_gain=gain, hope=HOPE)
         self.buds["is_waiting"][nodes], self.held, done = False, turns, 0
         while done < len(turns):
             self._reserve()

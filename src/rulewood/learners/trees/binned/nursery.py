@@ -1,7 +1,7 @@
 """One table, coded once, from which any number of unpruned trees are grown by histograms."""
 
 import uuid
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 
@@ -13,12 +13,13 @@ from rulewood.learners.trees.binned.bins import Bins
 from rulewood.learners.trees.binned.coding import grid_for, on_grid
 from rulewood.learners.trees.binned.counting import Wiring
 from rulewood.learners.trees.binned.growth import LevelGrowth
+from rulewood.learners.trees.binned.refining import finer
 from rulewood.learners.trees.binned.scoring import Layout
 from rulewood.learners.trees.binned.shard import Request, Scratch, Shard
 from rulewood.learners.trees.criteria import log_table
 from rulewood.learners.trees.grower import joined
 from rulewood.learners.trees.growth import Grown
-from rulewood.learners.trees.losses import from_leaves
+from rulewood.learners.trees.losses import from_leaves, node_losses
 from rulewood.learners.trees.nursery import Nursery, Split, place_thresholds
 from rulewood.learners.trees.options import TreeOptions
 from rulewood.learners.trees.planning import recipe_for, steer
@@ -37,8 +38,30 @@ LOGS = 2**18  # Larger counts are so few that their logarithms are better worked
 AMPLE_ROWS = 100_000
 FINAL_SLIGHT = 0.25
 SPARED_SHARE, SPARED_ROWS = 0.08, (20_000, 250_000)
+REFINEMENTS, WORTH_REFINING = 3, 0.9  # They go on while each leaves no more of the loss.
 FEWEST_ROWS = 20  # from which lots are drawn
 INNER_SEEDS = 2**32  # so that these lots are independent of those of an estimate around them
+
+
+def binned_tree(
+    options: TreeOptions,
+    stream: Stream,
+    tuning: Tuning,
+    table: Table,
+    pruned: Callable[[Nursery], Tree],
+) -> Tree:
+    """The tree that `pruned` makes, again with finer bins for as long as those are wanted."""
+    bins: Bins | None = Bins.of(stream, options.n_jobs)
+    trees: list[Tree] = []
+    while bins:
+        nursery = BinnedNursery(options, stream, tuning, table, bins)
+        with nursery.coded(stream):
+            trees.append(pruned(nursery))
+        losses = [node_losses(it, it.stats, "errors") @ it.is_leaf for it in trees[-2:]]
+        if len(trees) > 1 and losses[1] >= WORTH_REFINING * losses[0]:
+            return trees[-1 if losses[1] <= losses[0] else -2]
+        bins = finer(bins, trees[-1], stream) if len(trees) <= REFINEMENTS else None
+    return trees[-1]
 
 
 class BinnedNursery(Nursery):
@@ -47,10 +70,12 @@ class BinnedNursery(Nursery):
     shards: Parts[Shard]
     scratch: Scratch
 
-    def __init__(self, options: TreeOptions, stream: Stream, tuning: Tuning, table: Table):
+    def __init__(
+        self, options: TreeOptions, stream: Stream, tuning: Tuning, table: Table, bins: Bins
+    ):
         self.options, self.tuning, self.totals = options, tuning, stream.totals
         self.table, self.is_whole = table, table is stream.witnesses
-        self.rows, self.bins = stream.rows, Bins.of(stream, options.n_jobs)
+        self.rows, self.bins = stream.rows, bins
         self.grid, self.emphasis = grid_for(stream.totals.sum()), tuning.emphasis(stream.totals)
         if self.emphasis is not None:
             self.emphasis = on_grid(self.emphasis, self.grid)
@@ -68,16 +93,13 @@ class BinnedNursery(Nursery):
             row_units(stream.schema) / (1 if self.emphasis is None else self.emphasis),
         )
 
-    @classmethod
     @contextmanager
-    def of(
-        cls, options: TreeOptions, stream: Stream, tuning: Tuning, table: Table
-    ) -> Iterator["BinnedNursery"]:
-        nursery = cls(options, stream, tuning, table)
-        shard = partial(Shard.of, nursery.bins, nursery.emphasis, nursery.grid, options.n_jobs)
-        with stream.parts.map(shard).kept() as nursery.shards, Crew(options.n_jobs) as crew:
-            nursery.scratch = Scratch(crew)
-            yield nursery
+    def coded(self, stream: Stream) -> Iterator[None]:
+        shard = partial(Shard.of, self.bins, self.emphasis, self.grid, self.options.n_jobs)
+        with stream.parts.map(shard).kept() as self.shards, Crew(self.options.n_jobs) as crew:
+            self.scratch = Scratch(crew)
+            yield
+        del self.shards, self.scratch
 
     @property
     def cells(self) -> int:

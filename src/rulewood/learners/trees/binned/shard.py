@@ -85,6 +85,14 @@ class Request:
         slots[self.wanted] = np.arange(len(self.wanted))
         return slots
 
+    @cached_property
+    def above(self) -> Ints:
+        return np.flatnonzero(self.slots == -1)
+
+    @cached_property
+    def blending(self) -> Ints:
+        return self.above.compress(self.wiring.nodes["missing"][self.above] == BLEND)
+
 
 def _add(request: Request, total: Floats | None, shard: "Shard") -> Floats:
     return shard.count(request, total)
@@ -138,9 +146,9 @@ class Shard:
     def _sort(self, request: Request, crew: Crew) -> None:
         wiring, count, had = request.wiring, len(request.wiring.nodes), len(self._is_sorted)
         if count > had:
-            self._bounds = enlarged(self._bounds, had, count)
-            self._is_sorted = np.append(self._is_sorted, np.zeros(count - had, bool))
-        due = np.flatnonzero((request.slots == -1) & ~self._is_sorted)
+            self._bounds = enlarged(self._bounds, had, count + count // 4)
+            self._is_sorted = np.append(self._is_sorted, np.zeros(len(self._bounds) - had, bool))
+        due = request.above[~self._is_sorted[request.above]]
         spare = request.scratch.take("spare", np.uint32, len(self._order))
 
         def sort(lane: int) -> None:
@@ -167,8 +175,8 @@ class Shard:
         crew.map(count, _jobs(costs, columns, crew.size))
 
     def _count_blended(self, request: Request, total: Floats) -> None:
-        nodes = request.wiring.nodes
-        if len(blending := np.flatnonzero((nodes["missing"] == BLEND) & (request.slots == -1))):
+        nodes, blending = request.wiring.nodes, request.blending
+        if len(blending):
             rows = self._coded, self._order, self._bounds
             starts, stack = request.offsets[:-1].astype(np.uint64), np.empty((len(nodes), 2))
             arrays = *rows, request.origins, starts, 0, stack, total

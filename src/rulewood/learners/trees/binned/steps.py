@@ -172,7 +172,7 @@ def _open_children(
     is_precise = True
     for child in range(node.first, node.first + node.count):
         bud, entry, stats = buds[child], sapling.frontier[child], sapling.stats[child]
-        entry.node, entry.depth = child, above.depth + 1
+        entry.node, entry.depth, entry.weight = child, above.depth + 1, 0.0
         entry.path, entry.most = above.path, tally.widest
         bud.parent, bud.origin, bud.squares = parent, buds[parent].origin, buds[parent].squares
         mean, is_unsure = 0.0, False
