@@ -267,7 +267,7 @@ def test_a_large_table_gets_a_hold_out(command):
         ("learn weather.csv --costs no:yes", "ACTUAL:PREDICTED=NUMBER"),
         ("learn weather.csv --types =date", "COLUMN=KIND"),
         ("learn weather.csv --report r.png", "must end in .html"),
-        ("learn weather.csv --report r.html -o r.html", "a file of its own"),
+        ("learn weather.csv --report r.html -o ./r.html", "a file of its own"),
         ("learn weather.csv --report r.html --cv 3", "--cv does not go with"),
         ("learn ragged.csv", "line 3"),
         ("learn header.csv", "no rows"),

@@ -1,5 +1,6 @@
 """The commands that write a picture or a report."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from cyclopts import Parameter
@@ -73,7 +74,7 @@ def check_report(path: str | None, *others: str | None) -> None:
 
         check_output(path, *others)
         files.check_suffix(path, *reports.SUFFIXES)
-        if path in others:
+        if any(Path(path).resolve() == Path(other).resolve() for other in others if other):
             raise RulewoodError(f"{path}: the report needs a file of its own")
 
 
