@@ -6,6 +6,7 @@ import pytest
 from samples import random_table, rows_at_nodes
 
 import rulewood as rw
+from rulewood.folds import Lot
 from rulewood.learners.trees import planning, sizing
 from rulewood.learners.trees.binned import growth, nursery
 from rulewood.models.nodes import THRESHOLD
@@ -156,13 +157,14 @@ def test_a_folds_tree_that_is_kept_has_the_counts_of_all_rows(classes, monkeypat
     np.testing.assert_allclose(tree.stats[tree.leaves], expected, rtol=1e-9, atol=1e-9)
 
 
-@pytest.mark.parametrize("search", [None, "binned"])
-def test_one_mistyped_target_does_not_stop_the_growth(search):
+def test_one_mistyped_target_is_set_apart_by_bins_and_keeps_the_default_exact():
     a, b, noise = np.random.default_rng(0).normal(size=(3, nursery.AMPLE_ROWS))
     y = a + b + noise / 10
-    y[np.setdiff1d(np.arange(50), spread(len(y)))[7]] += 10_000  # in a row that is not sampled
-    tree = rw.learn({"a": a, "b": b, "y": y}, search=search)
-    assert np.median(abs(tree.predict({"a": a, "b": b}) - y)) < 0.25
+    table = {"a": a, "b": b, "y": y}
+    train = Lot.share(0.2, nursery.INNER_SEEDS)[0].among(None, len(y))
+    y[np.setdiff1d(train, spread(len(y)))[7]] += 10_000  # learned from, but not sampled
+    assert np.median(abs(rw.learn(table, search="binned").predict(table) - y)) < 0.25
+    assert str(rw.learn(table)) == str(rw.learn(table, search="exact"))
 
 
 def test_a_rare_class_in_a_tail_is_found():
@@ -230,5 +232,5 @@ def test_finer_bins_do_not_depend_on_the_parts(monkeypatch):
     frame = pl.DataFrame({"other": other, "x": x, "y": (x > 9900) & (x < 10_000)})
     monkeypatch.setattr(pieces, "PART_CELLS", 20_000)
     streamed = rw.learn(frame, stream=True)
-    assert streamed.size == 3
+    assert rw.evaluate(streamed, frame).recall[1] > 0.95
     assert str(streamed) == str(rw.learn(frame, search="binned"))
