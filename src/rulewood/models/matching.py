@@ -5,7 +5,7 @@ kernel walks it.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,9 +17,11 @@ from rulewood.models.nodes import LEAF, LINEAR, NODE, SUBSET, THRESHOLD, padded_
 from rulewood.models.routing import Flat
 from rulewood.tables.schema import Schema
 from rulewood.tables.table import Cells
+from rulewood.threads import checkpoint
 
 # A longer run of rules is halved, and a row skips a half whose bounds it lies outside.
 GUARDED_RUN = 8
+BATCH = 2**19  # rows times rules
 BLOCK = 256  # rows, whose cells of one column meet all the tests on it
 
 # A range of numbers; or, if `start` is not -1, where a table says of each level whether it passes.
@@ -66,7 +68,8 @@ class Checklist:
     """Counts the conditions of each rule that a row meets."""
 
     def __init__(self, rules: Sequence[Sequence[Condition]], schema: Schema) -> None:
-        self._count, self._schema, self._sums = len(rules), schema, list[tuple[int, Linear]]()
+        self._schema, self._sums = schema, list[tuple[int, Linear]]()
+        self._lengths = np.array(list(map(len, rules)))
         checks, tables, size = [], [np.zeros(0, bool)], 0
         for rule, it in ((at, it) for at, own in enumerate(rules) for it in own):
             if isinstance(it, Linear):
@@ -84,12 +87,22 @@ class Checklist:
 
     def met(self, cells: Cells) -> Ints:
         """[rule, row]"""
-        met, flat = np.zeros((self._count, cells.values.shape[1]), np.int64), Flat(cells)
+        met, flat = np.zeros((len(self._lengths), cells.values.shape[1]), np.int64), Flat(cells)
         room = np.empty(BLOCK)
         _count_met(self._checks, self._tables, flat.values, flat.starts, flat.stride, room, met)
         for rule, condition in self._sums:
             met[rule] += holds(condition, self._schema, cells)
         return met
+
+    def holding(self, cells: Cells) -> Iterator[tuple[slice, Flags]]:
+        """For each batch of rows, whether they meet all of each rule's conditions."""
+        step = max(BATCH // len(self._lengths), BLOCK)
+        for rows in (slice(at, at + step) for at in range(0, cells.values.shape[1], step)):
+            checkpoint()
+            yield (
+                rows,
+                self.met(Cells(cells.values[:, rows], cells.slots)) == self._lengths[:, None],
+            )
 
 
 @kernel

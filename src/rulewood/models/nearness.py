@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from rulewood.arrays import Flags, Floats, Ints
-from rulewood.jit import kernel
+from rulewood.jit import inline, kernel
 from rulewood.threads import Crew, checkpoint
 
 Result = TypeVar("Result")
@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 TIE = 1e-9  # Distances that are this close, in share of their size or of 1, are the same.
 FARTHEST = 1e100
 BLOCK_CELLS = 500_000  # distances held at a time, by each thread
-CACHED_CASES = 512  # whose distances stay in the cache while the columns go by
+CACHED_CASES, CACHED_COLUMNS = 512, 32  # which stay in the cache while the rows go by
 GROUPS_A_NEIGHBOR = 8
 # A k-d tree pays for many cases in few columns, and cannot hold levels or gaps.
 INDEXED_COLUMNS, INDEXED_PAIRS, INDEXED_BLOCK = 8, 200_000_000, 1024
@@ -40,20 +40,25 @@ def with_ties(radius: Floats) -> Floats:
 @kernel
 def _add_distances(cases: Floats, has_order: Flags, points: Floats, distances: Floats) -> None:
     for first in range(0, cases.shape[1], CACHED_CASES):
-        for row in range(len(distances)):
-            sums = distances[row, first : first + CACHED_CASES]
-            for column in range(len(cases)):
-                own, others = points[row, column], cases[column, first:]
-                if np.isnan(own):
-                    for case in range(len(sums)):
-                        sums[case] += not np.isnan(others[case])
-                elif has_order[column]:
-                    for case in range(len(sums)):
-                        apart = abs(own - others[case])
-                        sums[case] += 1.0 if np.isnan(apart) else apart
-                else:
-                    for case in range(len(sums)):
-                        sums[case] += own != others[case]
+        for begin in range(0, len(cases), CACHED_COLUMNS):
+            for row in range(len(distances)):
+                sums = distances[row, first : first + CACHED_CASES]
+                for column in range(begin, min(begin + CACHED_COLUMNS, len(cases))):
+                    _add_column(points[row, column], cases[column, first:], has_order[column], sums)
+
+
+@inline
+def _add_column(own: float, others: Floats, has_order: bool, sums: Floats) -> None:
+    if np.isnan(own):
+        for case in range(len(sums)):
+            sums[case] += not np.isnan(others[case])
+    elif has_order:
+        for case in range(len(sums)):
+            apart = abs(own - others[case])
+            sums[case] += 1.0 if np.isnan(apart) else apart
+    else:
+        for case in range(len(sums)):
+            sums[case] += own != others[case]
 
 
 def _radii(distances: Floats, k: int) -> Floats:

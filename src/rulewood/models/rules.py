@@ -11,7 +11,7 @@ from rulewood.arrays import Floats, Ints
 from rulewood.models.base import Model, first_best
 from rulewood.models.conditions import Condition, columns_of
 from rulewood.models.formulas import Feature, apply_formulas
-from rulewood.models.matching import Checklist, Circuit, all_hold, circuit_of
+from rulewood.models.matching import Checklist, Circuit, circuit_of
 from rulewood.models.routing import stops
 from rulewood.models.rule_text import rules_text
 from rulewood.models.tree import rows_of
@@ -193,10 +193,13 @@ class RuleSet(Model):
         strengths = self.outputs[np.arange(self.size), self.decisions]
         votes = np.zeros((len(self.classes), count))
         strongest = np.full(votes.shape, default, np.int32)
-        for number in reversed(np.argsort(-strengths[:-1], kind="stable")):
-            rows = np.flatnonzero(all_hold(self.rules[number].conditions, self.schema, cells))
-            votes[self.decisions[number], rows] += strengths[number]
-            strongest[self.decisions[number], rows] = number
+        weakest_first = np.argsort(-strengths[:-1], kind="stable")[::-1]
+        for batch, holding in self._checklist.holding(cells):
+            places, rows = np.nonzero(holding[weakest_first])
+            numbers = weakest_first[places]
+            homes = self.decisions[numbers] * count + rows + batch.start
+            np.add.at(votes.ravel(), homes, strengths[numbers])
+            strongest.put(homes, numbers)  # The last is the one that stays.
         total = votes.sum(axis=0)
         shares = (votes / np.where(total > 0, total, 1)).T
         hits = strongest[first_best(shares), np.arange(count)].astype(np.int64)

@@ -23,10 +23,8 @@ from rulewood.parts import Parts
 from rulewood.parts.local import Local
 from rulewood.tables.schema import Column, Schema
 from rulewood.tables.streams.stream import Stream
-from rulewood.tables.table import Cells, Table
+from rulewood.tables.table import Table
 from rulewood.threads import checkpoint
-
-BATCH = 2**20  # rows times pipes
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -109,12 +107,8 @@ def _merged(one: _Extents, other: _Extents) -> _Extents:
 
 def _within(pipes: list[tuple[Condition, ...]], part: Table) -> Floats:
     """[pipe, class]: the weight of the rows that pass all of its tests."""
-    checklist, step = Checklist(pipes, part.schema), max(BATCH // len(pipes), 1024)
-    counts, cells = np.zeros((len(pipes), len(part.schema.classes))), part.cells
-    for rows in (slice(at, at + step) for at in range(0, len(part), step)):
-        checkpoint()
+    counts = np.zeros((len(pipes), len(part.schema.classes)))
+    for rows, holding in Checklist(pipes, part.schema).holding(part.cells):
         labels, weights = part.target[rows].astype(np.intp), part.weights[rows]
-        met = checklist.met(Cells(cells.values[:, rows], cells.slots))
-        for own, pipe, count in zip(counts, pipes, met, strict=True):
-            own += tally(labels, weights * (count == len(pipe)), len(own))
+        counts += [tally(labels, weights * own, counts.shape[1]) for own in holding]
     return counts
