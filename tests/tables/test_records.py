@@ -12,6 +12,7 @@ import polars as pl
 import pytest
 
 import rulewood as rw
+from rulewood.tables import prepare
 
 
 def table(rows, seed):
@@ -103,3 +104,14 @@ def test_a_single_leaf_tells_a_row_from_columns():
 def test_a_model_pickles_after_use(model):
     model.predict({"x": 1})
     assert pickle.loads(pickle.dumps(model)).predict({"x": 1}).tolist() == ["b"]
+
+
+def test_times_are_the_same_floats_typed_as_text_and_beside_other_spellings():
+    micros = np.random.default_rng(3).integers(-(10**9), 10**15, 3_000) // 10 ** (
+        np.arange(3_000) % 9
+    )
+    typed = pl.Series(micros).cast(pl.Datetime("us"))
+    texts = [moment.isoformat() for moment in typed]
+    for cells in (typed, texts, [*texts, "5 March 2024"]):
+        values = prepare({"seen": cells, "y": [1] * len(cells)}).values[0, : len(micros)]
+        assert values.tolist() == [int(it) / 10**6 for it in micros]

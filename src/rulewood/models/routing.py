@@ -4,7 +4,7 @@ A row's value in a column is `cells[starts[column] + row]`, which suits any layo
 """
 
 from collections.abc import Iterator
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -164,10 +164,31 @@ def _divide(
     return len(rows), count
 
 
+class Sparse(NamedTuple):
+    """A matrix without its zeros. Row `i` has the entries from `starts[i]` to `starts[i + 1]`."""
+
+    starts: Ints
+    columns: Ints
+    values: Floats
+
+    @classmethod
+    def of(cls, matrix: Floats) -> "Sparse":
+        places, width = np.flatnonzero(matrix), matrix.shape[1]
+        starts = places.searchsorted(np.arange(len(matrix) + 1) * width)
+        return cls(starts, places % width, matrix.take(places))
+
+
 @kernel
-def add_parts(totals: Floats, outputs: Floats, places: Ints, leaves: Ints, parts: Floats) -> None:
-    """Add each leaf's output, times a row's part in it, to that row's total."""
+def add_parts(
+    totals: Floats,
+    starts: Ints,
+    columns: Ints,
+    outputs: Floats,
+    places: Ints,
+    leaves: Ints,
+    parts: Floats,
+) -> None:
+    """Add each leaf's `Sparse` output, times a row's part in it, to that row's total."""
     for index in range(len(places)):
-        total, output, part = totals[places[index]], outputs[leaves[index]], parts[index]
-        for column in range(len(total)):
-            total[column] += part * output[column]
+        for entry in range(starts[leaves[index]], starts[leaves[index] + 1]):
+            totals[places[index], columns[entry]] += parts[index] * outputs[entry]

@@ -23,7 +23,7 @@ from rulewood.models.nodes import (
 from rulewood.models.optimality import Optimality
 from rulewood.models.outline import tree_text
 from rulewood.models.profiles import Profile
-from rulewood.models.routing import add_parts, spread, stops
+from rulewood.models.routing import Sparse, add_parts, spread, stops
 from rulewood.models.tuning import Tuning
 from rulewood.models.walk import Branch, walk
 from rulewood.tables.schema import Schema
@@ -248,8 +248,13 @@ class Tree(Model):
     def _blend(self, cells: Cells, rows: Ints) -> Floats:
         blend = np.zeros((len(rows), self.outputs.shape[1]))
         for batch in self.spread(cells, rows):
-            add_parts(blend, self.outputs, *batch)
+            add_parts(blend, *self._sparse_outputs, *batch)
         return blend
+
+    @cached_property
+    def _sparse_outputs(self) -> Sparse:
+        """Of many classes, a leaf has few."""
+        return Sparse.of(self.outputs)
 
 
 def rows_of(schema: Schema, stats: Floats) -> Floats:

@@ -134,8 +134,7 @@ def _from_array(values: NDArray[Any]) -> Raw:
         case "b":
             return Numbers(values, "boolean")
         case "M":
-            since = values.astype("datetime64[us]") - np.datetime64(0, "us")
-            return Numbers(since / np.timedelta64(1, "s"), "date")
+            return Numbers(dates.from_array(values), "date")
         case "m":
             return Numbers(values / np.timedelta64(1, "s"))
         case "c":

@@ -4,7 +4,11 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
 from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from rulewood.arrays import Floats
 from rulewood.tables.schema import DateOrder
@@ -25,6 +29,7 @@ _CLOCK = (
     r"(?:(?:t|,? (?:at )?)(?P<hour>\d\d?)[:.](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:\.\d+)?))?"
     r" ?(?P<half>[ap]m)? ?(?:z|utc|gmt)?(?:(?P<side>[-+])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?"
 )
+_ISO = re.compile(r"[1-9]\d{3}-\d\d-\d\d([T ]\d\d:\d\d(:\d\d(\.\d{1,6})?)?Z?)?", re.ASCII)
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
 _DAY = r"(?P<day>\d\d?)(?:st|nd|rd|th|\.)?"
 _NAME = r"(?P<month>[a-z]{3,9})\.?"
@@ -79,11 +84,35 @@ def parse(text: str) -> Moment | None:
     """
     if not (6 <= len(text) <= 50 and (text[-1].isdigit() or text[-1] in "日일" or ":" in text)):
         return None
-    for shape in _SHAPES:
-        if found := re.fullmatch(_WEEKDAY + shape + _CLOCK, text.lower()):
+    for shape in _patterns():
+        if found := shape.fullmatch(text.lower()):
             moment = _moment(found.groupdict(""))
             return None if all(map(math.isnan, moment[:3])) else moment
     return None
+
+
+@cache
+def _patterns() -> list[re.Pattern[str]]:
+    return [re.compile(_WEEKDAY + shape + _CLOCK) for shape in _SHAPES]
+
+
+def plain(texts: Sequence[str]) -> Floats | None:
+    """The values of cells that are all dates as programs write them, with nothing to settle.
+
+    >>> plain(["1970-01-02", "1970-01-01T00:01:00.5Z"]).tolist(), plain(["2023-02-29"])
+    ([86400.0, 60.5], None)
+    """
+    if not all(map(_ISO.fullmatch, texts)):
+        return None
+    try:
+        return from_array(np.array([text.rstrip("Z") for text in texts], "datetime64[us]"))
+    except ValueError:
+        return None
+
+
+def from_array(moments: NDArray[np.datetime64]) -> Floats:
+    since = moments.astype("datetime64[us]") - np.datetime64(0, "us")
+    return np.asarray(since / np.timedelta64(1, "s"))
 
 
 def fitting_orders(moments: Sequence[Moment]) -> list[DateOrder]:
@@ -120,6 +149,7 @@ def _moment(parts: dict[str, str]) -> Moment:
     clock, has_century = _clock(parts), len(parts["year"]) > 2
     if "first" not in parts:
         value = _midnight(parts["year"], parts["month"], parts.get("day", "1")) + clock
+        value = round(value, 6) if clock % 1 else value  # to the very float of a typed column
         return Moment(value, value, value, has_century=has_century)
     first, middle, last = parts["first"], parts["middle"], parts["year"]
     dmy = _midnight(last, middle, first)

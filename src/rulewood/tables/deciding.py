@@ -183,6 +183,8 @@ def _as_values(name: str, text: Text, speller: Speller) -> Typed | None:
         return _as_wanted(name, text, "boolean", speller)
     if text.plain is not None:
         return _as_wanted(name, text, "number", speller)
+    if text.plain_dates is not None:
+        return _as_wanted(name, text, "date", speller)
     if are_words(known):
         return None
     found = text.numerals_in(text.unit)

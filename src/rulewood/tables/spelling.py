@@ -85,7 +85,14 @@ class Text:
     @cached_property
     def plain(self) -> Floats | None:
         """Each label's value, if all the known ones are plain numbers."""
-        found = numerals.plain([self.texts[at] for at in self.known])
+        return self._all(numerals.plain)
+
+    @cached_property
+    def plain_dates(self) -> Floats | None:
+        return self._all(dates.plain)
+
+    def _all(self, read: Callable[[list[str]], Floats | None]) -> Floats | None:
+        found = read([self.texts[at] for at in self.known])
         if found is None:
             return None
         values = np.full(len(self.texts), np.nan)
@@ -219,6 +226,8 @@ class Speller:
 
     def dates(self, name: str, text: Text, trained: Column | None = None) -> tuple[Column, Floats]:
         """The column as dates, and each label's value."""
+        if text.plain_dates is not None:
+            return Column(name, "date"), text.plain_dates
         open_cells = {at: moment for at, moment in text.moments.items() if moment.has_order}
         order = self._settle_order(name, text, open_cells, trained) if open_cells else None
         values = np.full(len(text.texts), np.nan)
