@@ -36,7 +36,7 @@ with_files = settings(suppress_health_check=[HealthCheck.function_scoped_fixture
         ('a,b\n1,"x\n2,y\n3,"z"\n', "line 2: a quote is not closed"),
         (LONG + "1,short\n1,x,2\n", "line 8002 has 2 fields"),
         (LONG + "1,x,2,long\n", "line 8002 has 4 fields"),
-        (gzip.compress(LONG.encode())[:-20], "gzip data is damaged"),
+        (gzip.compress(LONG.encode(), mtime=0)[:-20], "gzip data is damaged"),
         (b"PK\x03\x04 not a workbook", "not a workbook"),
         (b"PAR1 not Parquet PAR1", "not a Parquet file"),
         (bytes(range(256)) * 4, "--encoding"),
