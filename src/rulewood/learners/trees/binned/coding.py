@@ -81,9 +81,7 @@ def _code(
             cells, ends, size = values[column][first + start :], tops[column], sizes[column]
             found = columns[column][first + start :]
             if has_order[column]:
-                _search(cells, ends, size, places[: len(own)])
-                for row in range(len(own)):
-                    found[row] = places[row]
+                _search(cells, ends, size, places[: len(own)], found)
             else:
                 for row in range(len(own)):
                     found[row] = np.int32(size if np.isnan(cells[row]) else cells[row])
@@ -94,17 +92,18 @@ def _code(
 
 
 @inline
-def _search(cells: Floats, tops: Floats, unknown: int, places: NDArray[np.uint64]) -> None:
-    """Halve the bins for all of the cells at once, so that no step waits for the one before."""
+def _search(
+    cells: Floats, tops: Floats, unknown: int, places: NDArray[np.uint64], found: Codes
+) -> None:
+    """Find each cell's sixteenth of the bins by comparing side by side, then halve that."""
     for row in range(len(places)):
-        places[row] = 0
-    step = 1
-    while 2 * step < unknown:
-        step *= 2
-    while step:
-        probes, stride = tops[step - 1 :], np.uint64(step)
-        for row in range(len(places)):
-            places[row] += stride * np.uint64(probes[places[row]] < cells[row])
-        step >>= 1
+        below = np.uint64(0)
+        for part in range(1, 16):
+            below += np.uint64(tops[16 * part - 1] < cells[row])
+        places[row] = below * np.uint64(16)
     for row in range(len(places)):
-        places[row] = np.uint64(unknown) if np.isnan(cells[row]) else places[row]
+        cell, place = cells[row], places[row]
+        for power in range(4):
+            step = np.uint64(8 >> power)
+            place += step * np.uint64(tops[place + step - np.uint64(1)] < cell)
+        found[row] = unknown if np.isnan(cell) else np.int64(place)

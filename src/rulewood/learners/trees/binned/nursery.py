@@ -27,6 +27,7 @@ from rulewood.learners.trees.sorting import described, row_units
 from rulewood.models.nodes import THRESHOLD
 from rulewood.models.tree import Tree
 from rulewood.models.tuning import Tuning
+from rulewood.notes import note
 from rulewood.parts import Parts
 from rulewood.tables.streams.stream import Stream
 from rulewood.tables.table import Table
@@ -51,6 +52,12 @@ def binned_tree(
     pruned: Callable[[Nursery], Tree],
 ) -> Tree:
     """The tree that `pruned` makes, again with finer bins for as long as those are wanted."""
+    if (
+        options.pruning == "error_based"
+        and options.subtree_raising
+        and table is not stream.witnesses
+    ):
+        note("no subtree is raised in pruning, since that needs the table in memory")
     bins: Bins | None = Bins.of(stream, options.n_jobs)
     trees: list[Tree] = []
     while bins:
