@@ -25,9 +25,6 @@ EXCEPTIONS = {
     "close_thresholds_are_short_and_different": NO_TESTS,
     "numbers_of_any_size_are_told_apart": BLIND,
     "any_two_numbers_are_parted_at_a_finite_threshold": NO_TESTS | NO_CONDITIONS,
-    "units_change_nothing": {
-        "it rounds formulas in the data's units, and drops terms at the extremes": ["model-tree"]
-    },
     "missing_alone_is_said_so": BLIND
     | {
         "as published, a missing value is no evidence": ["bayes", "c45-rules"],
@@ -48,7 +45,6 @@ EXCEPTIONS = {
     | {"it uses every column": ["hyperpipes", "bayes", "linear", "neighbors"]},
     "weights_are_frequencies": {
         "it draws rows at random to prune by": ["ripper"],
-        "FAULT: the formulas get other terms": ["model-tree"],
     },
     "a_rare_class_is_ranked": BLIND
     | {
@@ -58,7 +54,6 @@ EXCEPTIONS = {
     },
     "costs_decide_the_class_and_are_shown": {"it takes no costs": ["hyperpipes", *BASELINES]},
     "awkward_text_stays_text": BLIND,
-    "a_task_that_it_lacks_is_refused": {"FAULT: it takes each number for a class": ["optimal"]},
     "its_estimator_is_cloned_and_pickled": {"scikit-learn has its own": BASELINES},
     "sql_in_sqlite": NO_EXPORT,
     "sql_in_duckdb": NO_EXPORT,
