@@ -396,3 +396,12 @@ def test_the_manuals_rules_load(load):
     page, loans = (root / "docs/rule-files.md").read_text("utf-8"), root / "examples/loans.csv"
     for text in re.findall(r"```text\n(.*?)```", page, re.DOTALL):
         assert rw.evaluate(load(text), pl.read_csv(loans)).accuracy > 0.75
+
+
+@pytest.mark.parametrize("spelling", ["p > 99.9%", "p = >99.9%"])
+def test_a_probability_beyond_the_printed_digits_loads_whole(spelling, tmp_path):
+    table = {"x": [0, 1] * 3000, "y": ["a", "b"] * 3000}
+    model = rw.learn(table, method="oner")
+    assert "p > 99.9%" in str(model)
+    (path := tmp_path / "rules.txt").write_text(str(model).replace("p > 99.9%", spelling))
+    assert (rw.load(path).predict_proba(table) == model.predict_proba(table)).all()

@@ -13,6 +13,7 @@ from rulewood.jit import kernel
 from rulewood.models.base import Model, first_best
 from rulewood.models.conditions import Levels
 from rulewood.models.routing import Flat
+from rulewood.models.rule_text import cut_text
 from rulewood.models.wording import (
     condition_text,
     factor_text,
@@ -164,7 +165,7 @@ class LinearModel(Model):
             hidden = counted(
                 sum(line[:1] == " " for line in lines[max_lines:]), "term is", "terms are"
             )
-            lines[max_lines:] = [f"({hidden} not shown. {advice}".rstrip() + ")"]
+            lines[max_lines:] = [cut_text(hidden, advice)]
         remarks = [*meaning, *self._remarks()]
         title += f", learned by {self.method} from {counted(rows, self.schema.case)}"
         return "\n".join([title, *lines, "", *remarks]).rstrip()

@@ -12,6 +12,7 @@ from rulewood.jit import kernel
 from rulewood.layout import columns_text
 from rulewood.models.base import Model, first_best
 from rulewood.models.nearness import Pairs, Space
+from rulewood.models.rule_text import cut_text
 from rulewood.models.wording import label_text, name_text, number_text, rounded_text
 from rulewood.notes import counted
 from rulewood.tables import Data
@@ -152,8 +153,7 @@ class Neighbors(Model):
         units = [(name_text(column.name), _unit_text(column, scale)) for column, scale in pairs]
         lines += ["", columns_text([("Column", "Adds 1 to the distance for"), *units], left=2)]
         if hidden := len(columns) - len(pairs):
-            cut = f"{counted(hidden, 'column is', 'columns are')} not shown. {advice}"
-            lines.append(f"({cut.rstrip()})")
+            lines.append(cut_text(counted(hidden, "column is", "columns are"), advice))
         return "\n".join([*lines, "", GAPS, PRIVACY])
 
 

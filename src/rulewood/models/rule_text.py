@@ -21,11 +21,11 @@ from rulewood.models.outline import (
 )
 from rulewood.models.wording import (
     NUMBER,
+    chance_text,
     condition_texts,
     decimals,
     name_text,
     number_text,
-    percent_text,
     rounded_text,
     rule_text,
     sum_text,
@@ -59,11 +59,11 @@ def rules_text(model: "RuleSet", max_lines: int | None, advice: str) -> str:
         shown += 1
     foot = []
     if hidden := model.size - 1 - shown:
-        lines.append(_cut(counted(hidden, "rule is", "rules are"), advice))
+        lines.append(cut_text(counted(hidden, "rule is", "rules are"), advice))
     elif model.combining == "first":
         foot = ["# Declarations, for loading this text as a model:", *writer.declarations()]
         if max_lines and len(lines) + len(last) + len(foot) > max_lines:
-            foot = [_cut("The declarations are", advice)]
+            foot = [cut_text("The declarations are", advice)]
     remarks = [f"# {remark}" for remark in closing_lines(model)]
     parts = [_heading(model)], [*lines, *last], remarks, foot
     return "\n\n".join("\n".join(part) for part in parts if part)
@@ -83,7 +83,7 @@ def checksum(text: str) -> str:
     return f"{zlib.crc32(' '.join(text.split()).encode()):08x}"
 
 
-def _cut(what: str, advice: str) -> str:
+def cut_text(what: str, advice: str) -> str:
     return f"({what} not shown. {advice})".replace(" )", ")")
 
 
@@ -204,7 +204,7 @@ class RuleWriter:
         if rule.chance is not None:
             said += f", p = {(Decimal(repr(rule.chance)) * 100).normalize():f}%"
         elif rule.stats and model.combining != "most_tests":
-            said += f", p = {percent_text(model.outputs[at, rule.decision])}"
+            said += f", {chance_text(model.outputs[at, rule.decision])}"
         return said
 
     def terms(self, formula: tuple[float, ...]) -> list[str]:

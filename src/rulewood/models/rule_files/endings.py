@@ -16,7 +16,7 @@ from rulewood.tables.schema import Column, Label
 from rulewood.tables.words import Finder
 
 _COUNTS = re.compile(r"(?i)\((?:no|[0-9][-+0-9.,e]*) (?:row|bag)s?\b[^()]*\)$")
-_CHANCE = re.compile(r"(?i)[,(] ?p ?= ?[<>]?([^ %(),]*) ?(%?)\)?$")
+_CHANCE = re.compile(r"(?i)[,(] ?p ?(?:= ?[<>]?|[<>] ?)([^ %(),]*) ?(%?)\)?$")
 _REMARK = re.compile(r"[()\[\]]|: | --|/\*|[^0-9]\.$| [0-9.]+ ?%$")
 # A printed probability lies this near to the one that its counts give.
 ROUNDING = 0.00501
