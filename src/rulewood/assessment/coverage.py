@@ -60,11 +60,8 @@ def listing(model: Model, cells: Cells | None) -> Listing:
             texts[-1] = "otherwise"
         return Listing(texts, model.stats, model.outputs, model.decisions)
     tree = as_tree(model)
-    (conditions, _, members), gaps, leaves = (
-        narrowed(tree.walk()),
-        gaps_in(tree, cells),
-        tree.leaves,
-    )
+    conditions, _, members = narrowed(tree.walk())
+    gaps, leaves = gaps_in(tree, cells), tree.leaves
     each = condition_texts(conditions, gaps)  # as they are written among others
     texts = [
         " and ".join([each[at] for at in own])

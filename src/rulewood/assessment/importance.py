@@ -33,7 +33,6 @@ from rulewood.tables import Cells, Data, Schema, Source
 MOST_ROWS, FEWEST_ROWS = 20_000, 1_000
 MOST_REPEATS = 50
 WORK = 2e9  # The rows are fewer where all shuffles together would take more steps than this.
-PATIENCE = 3  # times that work, beyond which a report does not shuffle
 TEST_STEPS = 10  # for a rule of a list, a condition of other rules, or a class's probability
 QUANTILES = 200  # that stand for a class's curve
 BAR_WIDTH = 20
@@ -203,7 +202,7 @@ def gathered(model: Model, cells: Cells, rows: Ints) -> Cells:
 
 def is_quick_to_shuffle(model: Model) -> bool:
     """Each shuffle predicts again, so a model that reads all of its columns takes their square."""
-    return _steps(model) * FEWEST_ROWS <= PATIENCE * WORK
+    return _steps(model) * FEWEST_ROWS <= WORK
 
 
 def _steps(model: Model) -> int:

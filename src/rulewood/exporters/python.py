@@ -47,9 +47,8 @@ def python_text(model: Model) -> str:
         body += [*printer.functions, f"{step.name} = {text}"]
         printer.functions.clear()
     results = ['"prediction": prediction']
-    results += [f'"probabilities": dict(zip(CLASSES, [{", ".join(plan.chances)}]))'] * bool(
-        plan.classes
-    )
+    if plan.classes:
+        results.append(f'"probabilities": dict(zip(CLASSES, [{", ".join(plan.chances)}]))')
     results += ['"segment": segment'] * plan.has_segment
     body += ["return {", *(f"{INDENT}{it}," for it in results), "}"]
     parts = _runtime()

@@ -125,12 +125,8 @@ def smallest_changes(
             search_rows(problem, room_for(*shape, ROOM), points, owns[rows], above, sure, far)
         else:
             overtake(choices, problem.slots, points, above, far)
-        limits[:, rows], rising[:, rows], proven[rows], distances[rows] = (
-            points.T,
-            above.T,
-            sure,
-            far,
-        )
+        limits[:, rows], rising[:, rows] = points.T, above.T
+        proven[rows], distances[rows] = sure, far
 
     with Crew(n_jobs if len(open_rows) > BATCH_ROWS else 1) as crew:
         crew.map(search, range(0, len(open_rows), BATCH_ROWS))

@@ -14,7 +14,7 @@ from rulewood.models import outline, rule_text
 from rulewood.models.base import Model
 from rulewood.models.rules import RuleSet
 from rulewood.models.tree import Tree
-from rulewood.models.wording import label_text, name_text, percent_text, rounded_text
+from rulewood.models.wording import chance_text, label_text, name_text, rounded_text
 from rulewood.notes import counted
 from rulewood.tables.schema import LAST_COLUMN
 
@@ -82,7 +82,7 @@ class Explanation:
     def _lines(self, at: int) -> Iterator[str]:
         line, name = self.table.row(at, named=True), self.model.schema.target.name
         subject = "" if name == LAST_COLUMN else f"{name_text(name)} = "
-        chance = f", p = {percent_text(line['probability'])}" if self.model.classes else ""
+        chance = f", {chance_text(line['probability'])}" if self.model.classes else ""
         title = f"{self.model.schema.unit.title()} {line['row']:,}"
         title += f" ({name_text(str(line['bag']))})" if "bag" in line else ""
         yield f"{title}: {subject}{self._said(line['prediction'])}{chance}"

@@ -13,6 +13,7 @@ from rulewood.assessment.explanation.facts import (
     PARTS,
     Grounds,
     Rows,
+    bare,
     cell_texts,
     frame_of,
     leading,
@@ -159,9 +160,7 @@ def neighbor_grounds(model: Neighbors, rows: Rows, pairs: Pairs, top: int) -> li
     """The nearest few cases, each with the columns in which it differs most from the row."""
     counts = np.bincount(pairs.rows, minlength=len(rows))
     titles = spelled(counts, lambda count: f"from its {counted(count, 'nearest case')}")
-    whole = Grounds(
-        frame_of(PARTS, row=np.arange(len(rows)), part=titles), pl.DataFrame(schema=FACTS)
-    )
+    whole = bare(frame_of(PARTS, row=np.arange(len(rows)), part=titles))
     kept = ranks(pairs.rows) < min(top, SHOWN_CASES)
     places, cases, distances = pairs.rows[kept], pairs.cases[kept], pairs.distances[kept]
     titles = spelled(cases, lambda case: f"a case with {_outcome(model, case)}, at distance ")

@@ -71,10 +71,8 @@ class Printer(Infix):
             case Compare(left, sign, right):
                 if isinstance(right, float) and right.is_integer() and abs(right) < LARGEST_INTEGER:
                     right = int(right)
-                date = date_compared(self.plan, form)
-                return f"{self.text(left)} {sign} {self.text(right)}" + f" /* {date} */" * bool(
-                    date
-                )
+                remark = f" /* {date} */" if (date := date_compared(self.plan, form)) else ""
+                return f"{self.text(left)} {sign} {self.text(right)}{remark}"
             case Value(at):
                 return self.inputs[at]
             case Among(value, codes, outside):

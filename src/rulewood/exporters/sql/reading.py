@@ -46,7 +46,8 @@ def _number(source: Input, column: str, dialect: Dialect) -> str:
     text = bare = dialect.text.format(x=column)
     for old, new in source.replaced:
         bare = f"REPLACE({bare}, {dialect.string(old)}, '{new}')"
-    other = dialect.spelled.format(x=bare, signs=source.signs)
+    is_untyped = dialect.name == "sqlite" and not source.replaced  # and so needs no cast
+    other = dialect.spelled.format(x=column if is_untyped else bare, signs=source.signs)
     if source.markers:
         other = _unless_marked(text, other, source, dialect)
     if not source.replaced:

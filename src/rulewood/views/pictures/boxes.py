@@ -1,6 +1,7 @@
 """What a picture shows of a tree, a rule set or a proof, whatever its layout."""
 
 import heapq
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePath
@@ -83,8 +84,8 @@ class Painter:
         self.writer = (
             outline.TreeWriter(model) if isinstance(model, Tree) else rule_text.RuleWriter(model)
         )
-        if isinstance(model, Tree):
-            self.labels = outline.TreeWriter(model).labels
+        if isinstance(self.writer, outline.TreeWriter):
+            self.labels = self.writer.labels
         profile = model.profile if isinstance(model, Tree) else None
         self.traits = profile.gists(model.schema) if profile else []
         self.total = self.rows[0] if isinstance(model, Tree) else 0
@@ -136,7 +137,7 @@ class Painter:
             told += f", {percent_text(rows / self.total)}" * (at > 0)
         elif rows > 0 and not self.labels and (number is None or self.model.features):
             told += f", mean {rounded_text(self.model.stats[at, 1], 4)}"
-        elif rows > 0 and self.labels and number is not None and ", p = " not in says:
+        elif rows > 0 and self.labels and number is not None and not re.search(", p [=<>] ", says):
             says += f" ({percent_text(self.model.stats[at, self.model.decisions[at]] / rows)})"
         return Box(
             *(at, depth, title, self.colour(at), "" if number is None else says),
@@ -192,10 +193,8 @@ def titled(tree: Tree, branches: Iterable[Branch]) -> Iterator[tuple[int, int, s
 
 def tree_diagram(tree: Tree, branches: Iterable[Branch]) -> Diagram:
     """`branches` are those of the tree's walk."""
-    painter, shown = (
-        Painter(tree),
-        {0} | outline.busiest(tree, MAX_BOXES if len(tree.nodes) <= MAX_BOXES else BUSIEST),
-    )
+    painter = Painter(tree)
+    shown = {0} | outline.busiest(tree, MAX_BOXES if len(tree.nodes) <= MAX_BOXES else BUSIEST)
     places, leaves = tree.ranges(tree.is_leaf.astype(np.int64))
     boxes = []
     for node, depth, text in titled(tree, (it for it in branches if it.node in shown)):
