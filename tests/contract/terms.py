@@ -76,9 +76,12 @@ def clause(test=None, *, among=LEARNERS):
     def checked(learner, **fixtures):
         if excused.isdisjoint({learner.name, learner.method}):
             test(learner, **fixtures)
-        else:
-            with pytest.raises((Exception, pytest.fail.Exception)):
-                test(learner, **fixtures)
+            return
+        try:
+            test(learner, **fixtures)
+        except (Exception, pytest.fail.Exception):
+            return
+        pytest.fail(f"{learner.name} keeps this clause now: take it out of EXCEPTIONS")
 
     return checked
 
