@@ -9,7 +9,7 @@ from rulewood.errors import RulewoodError
 from rulewood.notes import note
 from rulewood.tables import delimited
 from rulewood.tables.layout import Row
-from rulewood.tables.options import Reading, option
+from rulewood.tables.options import Reading, option, option_off
 from rulewood.tables.words import shown
 
 EVEN = 0.9  # A table has at least this share of its rows equally long.
@@ -174,7 +174,7 @@ def _is_header(first: list[str], body: Lines, place: str, is_sure: bool) -> bool
     is_full = len(first) >= max(map(len, body))
     has_words = any(map(_LETTER.search, items))  # Over numbers, `test 1` may name a column.
     if any(map(_NAME.search, first)) or (is_numbered and is_full and has_words):
-        note(f"{place} is skipped as a header; turn off {option('header')} to keep it")
+        note(f"{place} is skipped as a header; set {option_off('header')} to keep it")
         return True
     if is_full:
         how = f"turn {option('header')} on or off"

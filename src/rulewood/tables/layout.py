@@ -13,7 +13,7 @@ from rulewood.errors import RulewoodError
 from rulewood.notes import counted, mention, note
 from rulewood.tables import dates, numerals
 from rulewood.tables.frames import check_width, numbered
-from rulewood.tables.options import Expected, Reading, option
+from rulewood.tables.options import Expected, Reading, option, option_off
 from rulewood.tables.remarks import Count, remark
 from rulewood.tables.words import MISSING_NUMBER, TRUTHS, distinct_names, fold, shown, tidy
 
@@ -216,7 +216,7 @@ def find_layout(rows: Sequence[Row], name: str, reading: Reading, expected: Expe
         if reading.header is None and known is None and "word" not in map(_sort, rows[top].cells):
             notes.append(
                 f"{name}: line {rows[top].line} is taken for the columns' names; "
-                f"if it is data, turn off {option('header')}"
+                f"if it is data, set {option_off('header')}"
             )
     elif reading.header is None and expected.has_names:
         notes.append(
@@ -382,7 +382,7 @@ def column_names(
         if late := [at for at, filled in enumerate(is_filled) if filled and at not in layout.names]:
             raise RulewoodError(
                 f"{name}: field {late[0] + 1} has no name and is empty in the first rows, but not "
-                f"below line {layout.above}; name it in a header, or turn off {option('stream')}"
+                f"below line {layout.above}; name it in a header, or set {option_off('stream')}"
             )
         return dict(layout.names)
     if layout.header is None:

@@ -115,3 +115,12 @@ def option(name: str) -> str:
     'na_values (--na-values)'
     """
     return f"{name} (--{name.replace('_', '-')})"
+
+
+def option_off(name: str) -> str:
+    """Likewise, how a switch is turned off.
+
+    >>> option_off("stream")
+    'stream=False (--no-stream)'
+    """
+    return f"{name}=False (--no-{name})"

@@ -17,7 +17,7 @@ from rulewood.tables.columns import library
 from rulewood.tables.files import files_of, format_of
 from rulewood.tables.frames import IN_MEMORY, Frame, PolarsFrame
 from rulewood.tables.instances.nesting import nested_columns
-from rulewood.tables.options import Expected, Reading, Roles, option
+from rulewood.tables.options import Expected, Reading, Roles, option, option_off
 from rulewood.tables.preparing import ignored
 from rulewood.tables.remarks import gathered
 from rulewood.tables.streams import pieces, text
@@ -81,7 +81,7 @@ def open_parts(
     if found.size > memory():
         raise RulewoodError(
             f"{found.name}: would take about {found.size / 1e9:,.0f} GB, more than this machine "
-            f"has, and {why}; turn off {option('stream')} to try anyway"
+            f"has, and {why}; set {option_off('stream')} to try anyway"
         )
     return None
 

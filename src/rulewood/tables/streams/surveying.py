@@ -12,7 +12,7 @@ from rulewood.tables import preparing, targets
 from rulewood.tables.columns import Coded
 from rulewood.tables.deciding import Typed
 from rulewood.tables.identifiers import COUNTER
-from rulewood.tables.options import Expected, Reading, Roles, option
+from rulewood.tables.options import Expected, Reading, Roles, option_off
 from rulewood.tables.preparing import Assigned
 from rulewood.tables.remarks import Unseen, gathered
 from rulewood.tables.sampling import spread
@@ -26,7 +26,7 @@ from rulewood.tables.streams.pieces import Piece
 from rulewood.tables.streams.stream import Stream
 from rulewood.tables.table import Places, Table
 
-UNREAD = f"it is free text, which is read only from a table in memory; turn off {option('stream')}"
+UNREAD = f"it is free text, which is read only from a table in memory; set {option_off('stream')}"
 
 
 def survey(
