@@ -240,3 +240,12 @@ def test_a_coefficient_too_large_for_a_float_is_left_out():
     x = np.arange(60.0)
     table = {"x": x * 1e-250, "y": x * 1e90}
     assert np.isfinite(rw.learn(table, method="model-tree").predict(table)).all()
+
+
+@pytest.mark.parametrize(("row", "error"), [(8, 1e4), (9, 1e4), (12, 1e7)])
+def test_one_mistyped_target_does_not_prune_the_tree_away(row, error):
+    a, b, noise = np.random.default_rng(0).normal(size=(3, 2000))
+    typo = error * (np.arange(2000) == row)
+    table = {"a": a, "b": b, "y": a + b + noise / 10 + typo}
+    assert np.median(abs(rw.learn(table).predict(table) - a - b)) < 0.3
+    assert rw.learn(table | {"y": noise + typo}).size == 1

@@ -14,7 +14,7 @@ from rulewood.jit import inner, kernel
 from rulewood.learners.trees.losses import protected
 from rulewood.models.tree import Tree
 
-# Links within this share of the root's loss of each other are equally weak.
+# A link that saves less than this share of the loss saves nothing.
 TIE = 1e-12
 HIGHEST = 1e300  # a price that only a forced test can pay
 LINK = np.dtype([("saved", "f8"), ("leaves", "f8"), ("left", "i8"), ("right", "i8")])
@@ -24,7 +24,11 @@ def leaf_prices(tree: Tree, losses: Floats) -> Floats:
     """For each node, the least price of a leaf at which it has no children; -inf for a leaf."""
     prices = np.empty(len(losses))
     _price_links(tree.nodes, losses, protected(tree), np.empty(len(losses), LINK), prices)
-    prices[~tree.is_leaf & (prices < TIE * losses[0])] = 0
+    # One wild number can make the root's loss so large that every real gain would tie with none.
+    scale = losses[0] if tree.classes or tree.features else losses
+    prices[~tree.is_leaf & (prices < TIE * scale)] = 0
+    while (dearer := prices > prices[tree.parents]).any():
+        prices[dearer] = prices[tree.parents[dearer]]
     return prices
 
 

@@ -151,11 +151,13 @@ class TreeLearner(TreeOptions):
             folds = [spared]
         elif thrifty and folds:
             folds = folds[-math.ceil(ENOUGH_TEST_ROWS / nursery.count_of(folds[-1][1])) :]
-        rehearse = partial(self._rehearse, nursery)
-        if not (rehearsals := self._each(SIZING, rehearse, folds, nursery)):
+        rehearse, tame = partial(self._rehearse, nursery), nursery.tamed(folds)
+        if not (rehearsals := self._each(SIZING, rehearse, tame, nursery)):
             return self._cut_at(nursery.grow(), nursery, 0)
         # A user who sets the most leaves has already said how much is worth reading.
         price = sizing.readable_price(rehearsals, brevity=self.max_leaf_nodes is None)
+        if tame is not folds and all(it.prices[0] <= price for it in rehearsals):
+            price = HIGHEST  # The other rows show nothing, so wild ones get no leaves of their own.
         if not (spared and (tree := sizing.kept_tree(rehearsals[0], price))):
             tree = self._cut_at(self._grow_to_pay(nursery, price), nursery, price)
         if self.smoothing is None and not tree.features:

@@ -18,7 +18,7 @@ from rulewood.learners.trees.growth import Grown
 from rulewood.learners.trees.losses import recount
 from rulewood.learners.trees.options import TreeOptions
 from rulewood.learners.trees.outputs import build
-from rulewood.learners.trees.planning import recipe_for, steer
+from rulewood.learners.trees.planning import recipe_for, steer, wild_rows
 from rulewood.learners.trees.sorting import sort_table
 from rulewood.learners.trees.state import Recipe
 from rulewood.models.nodes import THRESHOLD
@@ -62,6 +62,15 @@ class Nursery:
 
     def folds(self, count: int, seed: int) -> Sequence[Split]:
         return make_folds(self.table, count, seed)
+
+    def tamed(self, folds: Sequence[Split]) -> Sequence[Split]:
+        """The folds without wild rows, whose loss would drown that of all others; or themselves."""
+        if self.table.schema.classes or not folds or isinstance(folds[0][0], Lot):
+            return folds
+        if not len(wild := wild_rows(self.table)):
+            return folds
+        kept = ([rows[~np.isin(rows, wild)] for rows in map(self.positions, it)] for it in folds)
+        return [(train, test) for train, test in kept if len(train) and len(test)]
 
     def hold_out(self, share: float, seed: int) -> Split | None:
         return hold_out(self.table, share, seed)

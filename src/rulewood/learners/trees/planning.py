@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rulewood.arrays import Records
+from rulewood.arrays import Ints, Records
 from rulewood.errors import RulewoodError
 from rulewood.learners import journal
 from rulewood.learners.stakes import check_magnitudes
@@ -156,6 +156,14 @@ def is_binned(options: TreeOptions, table: Table) -> bool:
 def wild_share(rows: int) -> float:
     """A row with more of the squared error spoils any leaf that it shares, and so any bin."""
     return max(WILD_SHARE, WILD_TIMES / rows)
+
+
+def wild_rows(table: Table) -> Ints:
+    """Those of a numeric target that pass `wild_share`, such as a mistyped one."""
+    weights = table.weights
+    squares = (table.target - np.average(table.target, weights=weights)) ** 2
+    own = squares * np.minimum(weights, weights.mean())  # A row is not wild for being common.
+    return np.flatnonzero(own > wild_share(len(table)) * (squares * weights).sum())
 
 
 def recipe_for(options: TreeOptions, table: Table) -> Recipe:
