@@ -82,11 +82,13 @@ def test_units_change_nothing(learner):
     whole = learner.where_known(pruning="none")
     model = learner.learn(frame, **whole)
     is_parting = isinstance(model, rw.Tree | rw.RuleSet)
+    # A constant that ends in 5 may be rounded either way, and the printed one is what predicts.
+    slack = 1e-4 if learner.method == "linear" else 1e-9
     for scale in 1e-270, 1e-9, 1e12, 1e300:
         scaled = frame.with_columns(pl.col("x0", "x1", "x2") * scale)
         other = learner.learn(scaled, **whole)
         assert not is_parting or other.stats.tolist() == model.stats.tolist(), scale
-        np.testing.assert_allclose(scores(other, scaled), scores(model, frame), rtol=0, atol=1e-9)
+        np.testing.assert_allclose(scores(other, scaled), scores(model, frame), rtol=0, atol=slack)
 
 
 @clause
