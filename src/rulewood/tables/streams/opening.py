@@ -171,7 +171,9 @@ def _of_files(name: str, reading: Reading, expected: Expected, is_asked: bool) -
     form, empty = format_of(files[largest], head), None
     if form == "parquet" and not files[largest].lower().endswith(".gz"):
         opened = ParquetFile(files[largest], paths[largest], {})
-        size, empty = sizes[largest] + opened.cells * CELL_BYTES, opened.empty
+        size = sizes[largest] + opened.cells * CELL_BYTES
+        if is_asked or size * sum(sizes) / sizes[largest] > LARGE:  # It is slow for many columns.
+            empty = opened.empty
     elif form == "text" and (b"\n" in head or b"\r" not in head):
         size = int(times * (len(head) + text.cells_in(head) * CELL_BYTES))
     elif reading.stream:

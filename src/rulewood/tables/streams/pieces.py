@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -116,8 +117,15 @@ class ParquetFile:
             self._height: int = whole.scan().select(pl.len()).collect().item()
         order = [at for at, title in enumerate(titles) if not PANDAS_INDEX.fullmatch(title)]
         self._whole = replace(whole, order=order)
-        self.empty = ParquetFrame(self._whole).empty
-        self.names, self.cells = self.empty.names, self._height * len(order)
+        self.cells = self._height * len(order)
+
+    @cached_property
+    def empty(self) -> Frame:
+        return ParquetFrame(self._whole).empty
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.empty.names
 
     def pieces(self, order: Sequence[int]) -> list[ParquetPiece]:
         """With the columns in this order."""
