@@ -77,7 +77,8 @@ def in_memory(names):
         def learn(train=train, **settings):
             return rw.learn(train, n_jobs=THREADS, **settings)
 
-        learn(search="binned")
+        learn(train[:2000], search="exact")  # Compile.
+        learn()
         seconds, tree = fastest(learn)
         theirs, score = lightgbm(train, test, tree.size)
         start = time.perf_counter()

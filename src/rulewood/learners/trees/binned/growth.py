@@ -34,7 +34,7 @@ SHARED_CELLS = 20_000  # Fewer are surveyed sooner than a thread is woken.
 JOBS_PER_THREAD = 3
 # A slight gain is so many bits or, if more, this share of the bits in the root's impurity. A node
 # is small if its own impurity is less than so many such gains.
-SLIGHT_BITS, SLIGHT_SHARE, HOPE = 4.0, 5e-6, 100.0
+SLIGHT_BITS, SLIGHT_SHARE, HOPE = 4.0, 2e-6, 100.0
 
 
 class LevelGrowth:
