@@ -157,12 +157,13 @@ def test_a_folds_tree_that_is_kept_has_the_counts_of_all_rows(classes, monkeypat
     np.testing.assert_allclose(tree.stats[tree.leaves], expected, rtol=1e-9, atol=1e-9)
 
 
-def test_one_mistyped_target_is_set_apart_by_bins_and_keeps_the_default_exact():
+@pytest.mark.parametrize("side", [0, 1], ids=["learned from", "held out"])
+def test_one_mistyped_target_is_set_apart_by_bins_and_keeps_the_default_exact(side):
     a, b, noise = np.random.default_rng(0).normal(size=(3, nursery.AMPLE_ROWS))
     y = a + b + noise / 10
     table = {"a": a, "b": b, "y": y}
-    train = Lot.share(0.2, nursery.INNER_SEEDS)[0].among(None, len(y))
-    y[np.setdiff1d(train, spread(len(y)))[7]] += 10_000  # learned from, but not sampled
+    rows = Lot.share(0.2, nursery.INNER_SEEDS)[side].among(None, len(y))
+    y[np.setdiff1d(rows, spread(len(y)))[7]] += 10_000  # in a row that is not sampled
     assert np.median(abs(rw.learn(table, search="binned").predict(table) - y)) < 0.25
     assert str(rw.learn(table)) == str(rw.learn(table, search="exact"))
 

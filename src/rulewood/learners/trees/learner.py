@@ -10,7 +10,7 @@ import numpy as np
 
 from rulewood.arrays import Floats
 from rulewood.errors import RulewoodError
-from rulewood.folds import Selection, portioned
+from rulewood.folds import Lot, Selection, portioned
 from rulewood.learners import journal, stakes
 from rulewood.learners.streaming import as_stream
 from rulewood.learners.trees import planning, sizing
@@ -154,6 +154,9 @@ class TreeLearner(TreeOptions):
         rehearse, tame = partial(self._rehearse, nursery), nursery.tamed(folds)
         if not (rehearsals := self._each(SIZING, rehearse, tame, nursery)):
             return self._cut_at(nursery.grow(), nursery, 0)
+        if isinstance(folds[0][1], Lot) and not nursery.table.schema.classes:
+            # A lot's rows are not at hand to be left out.
+            rehearsals = [sizing.without_wild_leaves(it) for it in rehearsals]
         # A user who sets the most leaves has already said how much is worth reading.
         price = sizing.readable_price(rehearsals, brevity=self.max_leaf_nodes is None)
         if tame is not folds and all(it.prices[0] <= price for it in rehearsals):

@@ -1,7 +1,7 @@
 """Choosing a leaf's price, and the smoothing, by how the folds' trees fare on held-out rows."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -9,8 +9,9 @@ from rulewood.arrays import Floats
 from rulewood.learners import journal
 from rulewood.learners.trees.cost_complexity import HIGHEST, Curve
 from rulewood.learners.trees.events import Rehearsed, Smoothed
-from rulewood.learners.trees.losses import node_losses
+from rulewood.learners.trees.losses import from_leaves, node_losses
 from rulewood.learners.trees.outputs import rebuilt, smoothed
+from rulewood.learners.trees.planning import WILD_SHARE, WILD_TIMES
 from rulewood.models.tree import Tree, rows_of
 
 # Prices are tried a quarter of an octave apart, down to this many octaves below the highest.
@@ -42,6 +43,20 @@ class Rehearsal:
     prices: Floats
     losses: Floats
     stats: Floats
+
+
+def without_wild_leaves(rehearsal: Rehearsal) -> Rehearsal:
+    """Its losses, but for the test rows of leaves where a wild value would drown all others."""
+    tree, losses, (rows, means, squares) = rehearsal.tree, rehearsal.losses, rehearsal.stats.T
+    if not (is_tested := tree.is_leaf & (rows > 0)).any():
+        return rehearsal
+    usual = WILD_TIMES * rows * np.median(losses[is_tested] / rows[is_tested])
+    is_wild = is_tested & (losses > np.maximum(usual, WILD_SHARE * losses[is_tested].sum()))
+    if not is_wild.any():
+        return rehearsal
+    away, is_kept = means - tree.stats[0, 1], (is_tested & ~is_wild)[:, None]
+    moments = np.column_stack([rows, rows * away, squares + rows * away**2]) * is_kept
+    return replace(rehearsal, losses=node_losses(tree, from_leaves(tree, moments), "errors"))
 
 
 def least_loss_price(steps: Floats, curves: Sequence[Curve], one_se: bool) -> float:
