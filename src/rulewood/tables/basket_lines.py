@@ -8,8 +8,8 @@ from itertools import chain, islice, pairwise
 from rulewood.errors import RulewoodError
 from rulewood.notes import note
 from rulewood.tables import delimited
-from rulewood.tables.layout import Row
 from rulewood.tables.options import Reading, option, option_off
+from rulewood.tables.text_rows import Row
 from rulewood.tables.words import shown
 
 EVEN = 0.9  # A table has at least this share of its rows equally long.

@@ -16,12 +16,13 @@ import polars as pl
 from numpy.typing import NDArray
 
 from rulewood.errors import RulewoodError
-from rulewood.tables import layout, numerals
+from rulewood.tables import footers, layout, numerals
 from rulewood.tables.delimited import Beginning, begin, split_rows, stream
 from rulewood.tables.frames import Origin, PolarsFrame
-from rulewood.tables.layout import SAMPLE_ROWS, Layout, Row
+from rulewood.tables.layout import Layout
 from rulewood.tables.options import Expected, Reading
 from rulewood.tables.schema import DecimalMark
+from rulewood.tables.text_rows import SAMPLE_ROWS, Row
 from rulewood.tables.words import MISSING, MISSING_NUMBER, fold
 
 # Below this many bytes, nothing is gained.
@@ -86,7 +87,7 @@ def read_bulk(
         for column, guess in zip(table, guesses, strict=True)
     ]
     start.layout.report()
-    layout.note_footer(footer, name)
+    footers.note_footer(footer, name)
     names = layout.column_names(start.layout, is_filled, name, expected)
 
     def named(cells: pl.DataFrame) -> pl.DataFrame:
@@ -229,7 +230,7 @@ def _without_footer(
             rows = list(split_rows(b"".join(lines), start.separator, 0, ""))
         except RulewoodError:
             return None
-        found = layout.footer([*start.head[start.layout.start :], *rows], start.layout.width)
+        found = footers.footer([*start.head[start.layout.start :], *rows], start.layout.width)
         if not found:
             return source, []
         if len(found) >= len(rows):

@@ -16,8 +16,9 @@ from rulewood.errors import RulewoodError
 from rulewood.notes import counted
 from rulewood.tables import layout
 from rulewood.tables.frames import Origin, PolarsFrame
-from rulewood.tables.layout import SAMPLE_ROWS, Layout, Row
+from rulewood.tables.layout import Layout
 from rulewood.tables.options import Expected, Reading, option
+from rulewood.tables.text_rows import SAMPLE_ROWS, Row
 from rulewood.tables.words import shown
 
 # On a tie the earlier wins, since commas also stand inside numbers and text.

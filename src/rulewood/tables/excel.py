@@ -6,7 +6,7 @@ import polars as pl
 
 from rulewood.errors import RulewoodError, suggest
 from rulewood.notes import note
-from rulewood.tables import layout
+from rulewood.tables import layout, text_rows
 from rulewood.tables.delimited import grid_frame
 from rulewood.tables.frames import Origin, PolarsFrame
 from rulewood.tables.numerals import EXACT_WHOLE
@@ -23,7 +23,7 @@ COVER_ROWS = 10
 class Sheet(NamedTuple):
     """Its filled rows as text, before a header is sought."""
 
-    rows: list[layout.Row]
+    rows: list[text_rows.Row]
     width: int
     exact: frozenset[str]
     name: str
@@ -46,7 +46,7 @@ def read_sheet(data: bytes, name: str, reading: Reading) -> Sheet:
     except fastexcel.FastExcelError as error:
         cause = str(error).splitlines()[0]
         raise RulewoodError(f"{name}: not a workbook that can be read: {cause}") from None
-    rows = layout.filled_rows(cells.iter_rows())
+    rows = text_rows.filled_rows(cells.iter_rows())
     rows = [row for row in rows if row.line > (reading.skip_rows or 0)]
     return Sheet(rows, cells.width, exact, name)
 

@@ -1,64 +1,36 @@
-"""Finding the table in a grid of text: titles above it, its header, notes and totals below it."""
+"""Finding the table in a grid of text: the titles above it, its header and its rows."""
 
-import math
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple
 
 from rulewood.errors import RulewoodError
 from rulewood.notes import counted, mention, note
-from rulewood.tables import dates, numerals
+from rulewood.tables.footers import footer, note_footer
 from rulewood.tables.frames import check_width, numbered
 from rulewood.tables.options import Expected, Reading, option, option_off
 from rulewood.tables.remarks import Count, remark
-from rulewood.tables.words import MISSING_NUMBER, TRUTHS, distinct_names, fold, shown, tidy
+from rulewood.tables.text_rows import (
+    SAMPLE_COLUMNS,
+    SAMPLE_ROWS,
+    Row,
+    is_word,
+    sort_of,
+)
+from rulewood.tables.words import distinct_names, fold, shown, tidy
 
-# The layout is judged from this many rows and columns, and the header lies within the first few.
-SAMPLE_ROWS, SAMPLE_COLUMNS, HEADER_ROWS = 200, 100, 50
+# The header lies within this many rows.
+HEADER_ROWS = 50
 # What a column holds is judged from this many of its cells.
 SAMPLE_CELLS = 25
 # A header has a name over at least this share of the columns that are in use.
 COVER = 0.7
 # Values that stand in this many rows on average are levels, and a new one stands out.
 REPEATS = 4
-# At most this many rows of totals and means lie below a table.
-SUMMARY_ROWS = 5
-# A spreadsheet's sum or mean may be rounded by this share.
-ROUNDING = 0.01
 
-# What people type for a value that they lack. It shows neither a name nor a unit.
-_PLACEHOLDERS = MISSING_NUMBER | {"unknown", "missing", "pending", "refused", "tbd", "n.d."}
-_SUMMARY = re.compile(
-    r"((grand |sub-?)?totals?|sum|summe|gesamt|totale|totaal|average|mean)\b:?(?P<more>.*)"
-)
-_PROSE = re.compile(r"\S \S|:|^[`#]")
-_ROW_COUNT = re.compile(r"\(\d+ rows?\)")
 _YEAR = re.compile(r"(19|20)\d\d")
-
-
-class Row(NamedTuple):
-    """A row that is not blank."""
-
-    line: int
-    cells: Sequence[str]
-    after_blank: bool = False
-
-    @property
-    def filled(self) -> list[str]:
-        return list(filter(str.strip, self.cells))
-
-
-def filled_rows(grid: Iterable[Sequence[str]]) -> list[Row]:
-    """The rows of a grid that are not blank."""
-    rows: list[Row] = []
-    for line, cells in enumerate(grid, start=1):
-        if any(map(str.strip, cells)):
-            rows.append(Row(line, cells, after_blank=bool(rows) and rows[-1].line < line - 1))
-    return rows
 
 
 @dataclass(frozen=True)
@@ -79,19 +51,6 @@ class Layout:
             note(message)
 
 
-@lru_cache(maxsize=4096)
-def _sort(cell: str) -> str:
-    """What a cell looks like; nothing if it is missing."""
-    text = tidy(cell)
-    if text.lower() in _PLACEHOLDERS:
-        return ""
-    if _ROW_COUNT.fullmatch(text):
-        return "word"
-    if (numeral := numerals.parse(text)) and not numeral.unit.isalpha():
-        return "number"
-    return "date" if dates.parse(text) else "truth" if text.lower() in TRUTHS else "word"
-
-
 class _Grid:
     """The first rows, and what the later of them show each column to be."""
 
@@ -109,7 +68,7 @@ class _Grid:
         self.sorts = [""] * len(span)
         for at in self.used:
             cells = [cell for cell in columns[at][-len(body) :] if cell]
-            sorts = Counter(filter(None, map(_sort, cells[:: 1 + len(cells) // SAMPLE_CELLS])))
+            sorts = Counter(filter(None, map(sort_of, cells[:: 1 + len(cells) // SAMPLE_CELLS])))
             self.sorts[at] = sorts.most_common(1)[0][0] if sorts else ""
         self.typed = [at for at in self.used if self.sorts[at] not in ("", "word")]
         self.wordy = [at for at in self.used if self.sorts[at] == "word"]
@@ -131,10 +90,10 @@ class _Grid:
     def words_over_values(self, row: int) -> int:
         """How many words a row has where the columns hold values; 0 if it has any data at all."""
         cells = self.cells[row]
-        sorts = [_sort(cells[at]) for at in self.typed]
+        sorts = [sort_of(cells[at]) for at in self.typed]
         if set(sorts) - {"", "word"}:
             return 0
-        again = [at for at in self.used if self.recurs(row, at) and _sort(cells[at])]
+        again = [at for at in self.used if self.recurs(row, at) and sort_of(cells[at])]
         # A word among values that rows of data have too is a stray, and no name.
         is_data = any(
             at in self.wordy or (other[at] == cells[at] and self.has_values(below))
@@ -144,7 +103,7 @@ class _Grid:
         return 0 if is_data else sorts.count("word")
 
     def has_values(self, row: int) -> bool:
-        return any(_sort(self.cells[row][at]) == self.sorts[at] for at in self.typed)
+        return any(sort_of(self.cells[row][at]) == self.sorts[at] for at in self.typed)
 
     def is_title(self, row: int) -> bool:
         is_lone = len(self.rows[row].filled) == 1 and not self.has_values(row)
@@ -161,7 +120,7 @@ class _Grid:
     def is_heading(self, row: int) -> bool:
         """Whether a row is surely not data. One word alone may be a stray cell."""
         cells = self.cells[row]
-        has_words = any(_sort(cells[at]) for at in self.wordy)
+        has_words = any(sort_of(cells[at]) for at in self.wordy)
         # Dashes stand for no unit, or rule off the header.
         if self.typed and not "".join(cells).strip("-"):
             return True
@@ -176,11 +135,11 @@ class _Grid:
         for at in self.typed:
             years = filter(_YEAR.fullmatch, self.counts[at])
             is_title = _YEAR.fullmatch(cells[at]) and len([*years]) == 1 < len(self.counts[at])
-            if sort := _sort(cells[at]):
+            if sort := sort_of(cells[at]):
                 is_name = sort != self.sorts[at] or bool(is_title)
                 names, data = names + (2 if sort == "word" else is_name), data + (not is_name)
         for at in self.wordy:
-            data += self.recurs(row, at) and bool(_sort(cells[at]))
+            data += self.recurs(row, at) and bool(sort_of(cells[at]))
             names += not self.recurs(row, at) and 2 * len(self.counts[at]) <= len(self.rows) + 2
         return names >= data
 
@@ -213,7 +172,7 @@ def find_layout(rows: Sequence[Row], name: str, reading: Reading, expected: Expe
             start += 1
         if known is None and reading.skip_rows is None:  # names, not groups above or units below
             top = max(range(top, start), key=lambda row: _name_count(rows[row]))
-        if reading.header is None and known is None and "word" not in map(_sort, rows[top].cells):
+        if reading.header is None and known is None and "word" not in map(sort_of, rows[top].cells):
             notes.append(
                 f"{name}: line {rows[top].line} is taken for the columns' names; "
                 f"if it is data, set {option_off('header')}"
@@ -276,85 +235,10 @@ def _first_row(grid: _Grid, is_headless: bool) -> int:
     return top
 
 
-def footer(rows: Sequence[Row], width: int) -> Sequence[Row]:
-    """The last rows, if they are notes or totals. The rows in the middle need not be given."""
-    first = rows[:SAMPLE_ROWS]
-    sizes = [len(row.filled) for row in first]
-    usual = max(sizes, default=0)
-    full = [row for row, size in zip(first, sizes, strict=True) if size == usual]
-    values = {cell for row in full for cell in row.cells[:SAMPLE_COLUMNS]}
-    is_double_spaced = len(full) > 1 and all(row.after_blank for row in full[1:])
-    end = len(rows)
-    for at in range(len(rows) - 1, 0, -1):
-        row, filled = rows[at], rows[at].filled
-        if len(filled) > min(2, usual // 2) or (filled[0] in values and _is_word(filled[0])):
-            break
-        is_prose = any(_is_word(cell) and _PROSE.search(cell) for cell in filled)
-        is_apart = row.after_blank and not is_double_spaced
-        if (is_prose and (is_apart or len(row.cells) == 1 < width)) or (
-            is_apart and end < len(rows) and _is_word(filled[0])
-        ):
-            end = at
-    top = end
-    while top > max(2, end - SUMMARY_ROWS) and _may_summarise(rows[top - 1]):
-        top -= 1
-    for at in range(top, end):
-        if _summarises(rows[at], rows[max(0, at - SAMPLE_ROWS) : at]):
-            return rows[at:]
-    return rows[end:]
-
-
-def _may_summarise(row: Row) -> bool:
-    """Whether a row has only numbers, after a label such as Total or after a gap."""
-    label, *others = row.filled
-    is_labelled = _SUMMARY.fullmatch(fold(label)) or (not row.cells[0] and _sort(label) == "number")
-    return bool(is_labelled and others) and all(_sort(cell) in ("", "number") for cell in others)
-
-
-def _summarises(row: Row, above: Sequence[Row]) -> bool:
-    """Whether such a row is one of totals or means. Total may also be the name of a firm."""
-    label = row.filled[0]
-    named = _SUMMARY.fullmatch(fold(label))
-    if named and any(label in it.cells for it in above):
-        return False
-    columns = zip(row.cells[:SAMPLE_COLUMNS], *(it.cells for it in above), strict=False)
-    sums, lacks_words = [], False
-    for cell, *cells in columns:
-        if _sort(cell) == "number":
-            sums.append(_adds_up(cell, cells, with_mean=bool(named)))
-        lacks_words |= not cell.strip() and all(_sort(it) not in ("", "number") for it in cells)
-    if not named:
-        return len(above) > 2 and lacks_words and all(sums)
-    return all(sums or [False]) if named["more"] else any(sums) or lacks_words
-
-
-def _adds_up(cell: str, cells: Sequence[str], with_mean: bool) -> bool:
-    """Whether a number is the sum or the mean of some cells, or of those and earlier ones."""
-    total, *parts = found = [it for text in (cell, *cells) if (it := numerals.parse(tidy(text)))]
-    mark = numerals.proven_mark(found) or "."
-    value, values = total.value(mark), [part.value(mark) for part in parts]
-    if sum(map(bool, values)) < 2:
-        return False
-    if len(cells) >= SAMPLE_ROWS:
-        return abs(value) >= abs(sum(values)) > max(map(abs, values))
-    results = [sum(values)]
-    if with_mean and value not in values:
-        results.append(sum(values) / len(values))
-    return any(math.isclose(value, result, rel_tol=ROUNDING) for result in results)
-
-
-def note_footer(rows: Sequence[Row], name: str) -> None:
-    if rows:
-        note(
-            f"{name}: skipped {counted(len(rows), 'line')} below the data, "
-            f"from {shown(rows[0].filled[0])} on line {rows[0].line}"
-        )
-
-
 def data_rows(rows: Sequence[Row], layout: Layout, name: str) -> list[Row]:
     """The rows that hold data, given all rows."""
     body = list(rows[layout.start :])
-    if layout.header and layout.width > 1 and any(map(_is_word, layout.header.cells)):
+    if layout.header and layout.width > 1 and any(map(is_word, layout.header.cells)):
         kept = [row for row in body if not _repeats(row.cells, layout.header.cells)]
         if len(kept) < len(body):
             remark(name, Count("skipped", len(body) - len(kept), "repeat", "of the header"))
@@ -368,10 +252,6 @@ def _repeats(cells: Sequence[str], names: Sequence[str]) -> bool:
     """In files that were joined end to end, each header may follow a byte-order mark."""
     is_like = cells[-1] == names[-1] and cells[1:] == names[1:]
     return is_like and tidy(cells[0]).strip('"') == tidy(names[0]).strip('"')
-
-
-def _is_word(cell: str) -> bool:
-    return _sort(cell) == "word"
 
 
 def column_names(

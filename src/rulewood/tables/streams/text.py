@@ -11,7 +11,7 @@ from itertools import groupby, islice
 from pathlib import Path
 
 from rulewood.errors import RulewoodError
-from rulewood.tables import bulk, layout
+from rulewood.tables import bulk, layout, text_rows
 from rulewood.tables.delimited import SEPARATORS, begin, read_delimited, separator_of
 from rulewood.tables.encodings import as_utf8, encoding_of
 from rulewood.tables.files import GZIP, as_bytes
@@ -128,7 +128,7 @@ class TextFile:
                 self._check_encoding(block)
                 cuts.append((offset + len(block), above + block.count(b"\n")))
         # Notes and totals below the data are known by the rows above them.
-        if len(cuts) > 2 and cuts[-1][1] - cuts[-2][1] < layout.SAMPLE_ROWS:
+        if len(cuts) > 2 and cuts[-1][1] - cuts[-2][1] < text_rows.SAMPLE_ROWS:
             del cuts[-2]
         reading = replace(self._reading, encoding=self._encoding)
         known = replace(self._layout, names=dict(self._kept[at] for at in order))
