@@ -84,10 +84,10 @@ def _highest(priorities: Floats) -> Ints:
 
 def finer(bins: Bins, tree: Tree, stream: Stream) -> Bins | None:
     """Better bins for another tree, or None if this one was not held back by its own."""
-    if bins.is_exact.all() or not loss_of(tree):
+    if bins.is_exact.all() or not (loss := loss_of(tree)):
         return None
     misses = Misses.of(tree, stream.sample)
-    in_sample = loss_of(tree) * stream.sample.weights.sum() / tree.rows[0]
+    in_sample = loss * stream.sample.weights.sum() / tree.rows[0]
     is_ample = misses.stood.sum() > SEEN_SHARE * in_sample > 0
     is_ample = is_ample and misses.shares @ misses.shares < 1 / AMPLE_MISSES
     if not is_ample and len(stream.sample) < stream.rows:
